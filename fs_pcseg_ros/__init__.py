@@ -1,0 +1,20 @@
+"""Few-shot point cloud segmentation: show one example of a thing, then label it in every cloud."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .cloud import Cloud
+    from .encoded import Encoded
+    from .segmentation import Segmentation
+    from .segmenter import Segmenter
+
+__version__ = "0.1.0"
+__all__ = ["Cloud", "Encoded", "Segmentation", "Segmenter"]
+
+
+def __getattr__(name: str) -> Any:
+    # Every client that imports `fs_pcseg_ros.srv` runs this file, and must not pay for torch.
+    if name in __all__:
+        return getattr(import_module(f".{name.lower()}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
