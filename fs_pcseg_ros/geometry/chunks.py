@@ -1,0 +1,34 @@
+"""Chunks of 2048 voxels: the unit of padding, and of work whose memory has to stay bounded.
+
+Voxels are in Morton order, so each run of 2048 is a compact piece of the scene.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+CHUNK = 2048
+BATCH = 32 * CHUNK  # rows that are worked on at once
+
+
+def count_chunks(rows: int) -> int:
+    return -(-rows // CHUNK)
+
+
+def bucket(rows: int, unit: int = 32) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16, ... units. oneDNN compiles a kernel for each new shape that it meets."""
+    step = min(BATCH, max(unit, 1 << max(0, (rows - 1).bit_length() - 2)))
+    return max(64, -(-rows // step) * step)
+
+
+def pad_rows(rows: Tensor, length: int) -> Tensor:
+    """Append zeros, which in an index table refer to the null row."""
+    return torch.nn.functional.pad(rows, (0, 0) * (rows.dim() - 1) + (0, length - len(rows)))
+
+
+def in_batches(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """Apply a row-wise `function`. A sensor's frame is one batch of chunks; a building takes several."""
+    if len(tensors[0]) <= BATCH:
+        return function(*tensors)
+    return torch.cat([function(*batch) for batch in zip(*(t.split(BATCH) for t in tensors), strict=True)])

@@ -1,0 +1,83 @@
+"""Turns a cloud so that z is up and its walls run along x and y."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..device import upload
+from .constants import axes, per_device
+from .planes import apply, fit_planes, moments
+from .points import Points
+from .survey import OPTICAL_AXIS, Survey
+
+_PATCHES = 384
+
+
+def level(points: Points, survey: Survey, pose: np.ndarray | None, last_up: np.ndarray | None = None) -> Tensor:
+    """The rotation from the cloud's frame to the levelled one. Its last row is "up"."""
+    normals, weights = _patches(points.sample / max(survey.radius, 1e-6))
+    given = last_up if pose is None else pose[2, :3]
+    up = None if given is None else normalize(upload(given.astype(np.float32), normals.device), dim=0)
+    if pose is None or up is None:
+        up = _find_up(normals, weights, survey, up)
+    identity = axes(up.device)
+    x = normalize(torch.where(up[0].abs() < 0.9, identity[0] - up[0] * up, identity[1] - up[1] * up), dim=0)
+    y = torch.linalg.cross(up, x)
+
+    # Walls repeat every quarter turn, so their directions are averaged at four times the angle.
+    along_x, along_y = normals @ x, normals @ y
+    angles, weights = 4 * torch.atan2(along_y, along_x), weights * (along_x**2 + along_y**2) ** 2
+    yaw = torch.atan2(weights @ angles.sin(), weights @ angles.cos() + 0.05) / 4
+    x = yaw.cos() * x + yaw.sin() * y
+    return torch.stack([x, torch.linalg.cross(up, x), up])
+
+
+def _patches(sample: Tensor) -> tuple[Tensor, Tensor]:
+    """Unit normals (n, 3) of patches of a cloud of radius 1, and how flat each patch is, from 0 to 1."""
+    sample = sample.clamp(-30, 30)
+    near = (torch.cdist(sample[:_PATCHES], sample) < 0.2).float()
+    sums = moments(sample.T) @ near.T
+    planes = fit_planes(sums, blur=1e-6)
+    normals = axes(sample.device)[planes.facing[:3].argmax(0)].T
+    for _ in range(3):
+        normals = normalize(apply(planes.facing, normals), dim=0)
+    flat = torch.exp(-((planes.thickness / 0.012) ** 2)) * (planes.breadth > 0.08) * (sums[0] > 7)
+    return normals.T, flat
+
+
+def _find_up(normals: Tensor, weights: Tensor, survey: Survey, last_up: Tensor | None) -> Tensor:
+    """The plausible direction that most patches are square to, whether as floors or as walls."""
+    forward = 0.0 if survey.gaze is None else survey.gaze[2]
+    candidates = (_optical if abs(forward) > OPTICAL_AXIS else _upright)(normals.device)
+    directions, plausible = candidates[:, :3], candidates[:, 3]
+    if forward < -OPTICAL_AXIS:  # y up and z backward, as in OpenGL
+        directions = directions * (2 * axes(normals.device)[0] - 1)
+    cosines = (directions @ normals.T) ** 2
+    votes = (torch.exp((cosines - 1) / 0.02) + 0.5 * torch.exp(-cosines / 0.02)) @ weights
+    merit = (votes + 3) * plausible
+    if last_up is not None:  # flat within 30 degrees, so that it chooses between peaks and never shifts one
+        merit = merit * (1 + 1.5 * (directions @ last_up > 0.87))
+    up = directions.index_select(0, merit.argmax()[None])[0]
+    for tolerance in (0.03, 0.02, 0.01, 0.005, 0.005):
+        cosine = normals @ up
+        floors, walls = weights * torch.exp((cosine**2 - 1) / tolerance), weights * torch.exp(-(cosine**2) / tolerance)
+        pull = (cosine * (floors - walls)) @ normals
+        up = normalize(up + (pull - (pull @ up) * up) / (floors.sum() + 0.7 * walls.sum() + 0.5), dim=0)
+    return up
+
+
+@per_device
+def _optical() -> Tensor:
+    """(n, 4): where up may be for a camera (x right, y down, z forward), and how plausible that is."""
+    pitch, roll = torch.cartesian_prod(torch.arange(-30.0, 95, 5), torch.arange(-20.0, 25, 5)).deg2rad().T
+    # Looking straight down at a floor and straight at a wall give the same cloud. The wall is more common.
+    plausible = torch.exp(-(((pitch - 0.45) / 1.1) ** 2) - (roll / 0.6) ** 2)
+    return torch.stack([roll.sin(), -roll.cos() * pitch.cos(), -roll.cos() * pitch.sin(), plausible], 1)
+
+
+@per_device
+def _upright() -> Tensor:
+    """The same for a body or map frame, where z is roughly up."""
+    x, y = torch.cartesian_prod(*[torch.linspace(-0.56, 0.56, 15)] * 2).T
+    return torch.stack([x, y, (1 - x * x - y * y).sqrt(), torch.exp(-(x * x + y * y) / 0.4)], 1)

@@ -1,0 +1,82 @@
+"""Occupied voxels, in Morton order. Row 0 of every array is the null voxel, which invalid points fall into."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .points import Points
+
+BITS = 21  # an axis; at 1 cm, the grid reaches 10 km each way, and points beyond that land on its border
+_HALF = 1 << (BITS - 1)
+_STEPS = 256  # positions in a voxel are summed as integers, which gives the same sum in any order on any device
+
+
+@dataclass(frozen=True)
+class Voxels:
+    size: float  # m
+    rotation: Tensor  # (3, 3) from the cloud's frame to the grid's
+    shift: Tensor  # (3,) where the cloud's middle is on the grid, in voxels
+    codes: Tensor  # (V,) Morton codes, ascending
+    cells: Tensor  # (V, 3) integer coordinates
+    centroids: Tensor  # (V, 3) grid coordinates, in voxels; the floor is at z = 1/2
+    rgb: Tensor | None  # (V, 3) mean colour, 0 to 1
+    counts: Tensor  # (V,) points in each
+    of_point: Tensor  # (N,) each input point's voxel
+    top: Tensor  # () the z of the cloud's highest surface
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def to_grid(self, relative: Tensor) -> Tensor:
+        """Grid coordinates of (..., 3) points that are given relative to the cloud's middle."""
+        return relative @ self.rotation.T / self.size + self.shift
+
+    def share(self, mask: Tensor) -> Tensor:
+        """(V,): how much of each voxel the (N,) `mask` covers."""
+        covered = torch.zeros_like(self.counts).scatter_add_(0, self.of_point, mask.long())
+        covered[0] = 0
+        return covered / self.counts.clamp_min(1)
+
+
+def voxelise(points: Points, rotation: Tensor, size: float, coloured: bool) -> Voxels:
+    heights = (points.sample @ rotation[2] / size).sort().values
+    floor, top = heights[len(heights) // 100], heights[-1 - len(heights) // 100]
+    shift = torch.nn.functional.pad(-floor[None], (2, 0)) + 0.5
+    grid = points.transformed(rotation / size, shift).nan_to_num_(0).clamp_(1 - _HALF, _HALF - 2)
+    corner = grid.floor()
+    within = grid.sub_(corner).mul_(_STEPS).long()
+    x, y, z = corner.add_(_HALF).long()
+    keys = z.add_(y, alpha=1 << BITS).add_(x, alpha=1 << 2 * BITS).mul_(points.valid)
+
+    # Consecutive points of a sensor mostly share a voxel, so the sort is given one key a run.
+    runs, run_of_point = torch.cat([keys.new_zeros(1), keys]).unique_consecutive(return_inverse=True)
+    keys, voxel_of_run = runs.unique(return_inverse=True)
+    cells = torch.stack([keys >> 2 * BITS, keys >> BITS, keys], 1) & (1 << BITS) - 1
+    codes, order = _morton(cells).sort()
+    rank = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
+    of_point = rank[voxel_of_run].index_select(0, run_of_point[1:])
+    cells = cells[order] - _HALF
+    cells[0] = 0
+
+    def total(values: Tensor) -> Tensor:
+        return values.new_zeros(len(values), len(codes)).scatter_add_(1, of_point.expand_as(values), values).T
+
+    counts = total(points.valid[None].long())[:, 0]
+    per_point = (1 / counts.clamp_min(1) * (counts > 0))[:, None]
+    centroids = cells + (total(within) * per_point + 0.5) / _STEPS
+    rgb = total(points.rgb.T.long()) * per_point / 255 if coloured and points.rgb is not None else None
+    return Voxels(size, rotation, shift, codes, cells, centroids, rgb, counts, of_point, top - floor + 0.5)
+
+
+def _morton(cells: Tensor) -> Tensor:
+    """Interleave the bits of (n, 3) coordinates. Cells that are near in this order are near in space."""
+    for shift, mask in (
+        (32, 0x001F00000000FFFF),
+        (16, 0x001F0000FF0000FF),
+        (8, 0x100F00F00F00F00F),
+        (4, 0x10C30C30C30C30C3),
+        (2, 0x1249249249249249),
+    ):
+        cells = (cells | cells << shift) & mask
+    return cells[:, 0] << 2 | cells[:, 1] << 1 | cells[:, 2]
