@@ -1,0 +1,53 @@
+"""A cloud that has been through the encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .cloud import Cloud
+from .device import download
+from .geometry import Prepared
+from .geometry.chunks import count_chunks
+from .geometry.points import Points
+from .models.default.features import Features
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Encoded:
+    """From `Segmenter.encode`. It owns a copy of the points, and outlives any change of supports."""
+
+    points: Points
+    pose: np.ndarray | None
+    viewpoint: np.ndarray | None
+    intensity: np.ndarray | None
+    last_up: np.ndarray | None
+    made_by: str  # the model and the device
+    prepared: Prepared | None  # None if the cloud has no valid point
+    features: Features | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.points.shape
+
+    @property
+    def voxel_size(self) -> float | None:
+        """In metres."""
+        return self.prepared.voxels.size if self.prepared else None
+
+    @property
+    def up(self) -> np.ndarray | None:
+        """The direction that was taken as up, in the cloud's frame."""
+        return download(self.prepared.voxels.rotation[2].clone())[0] if self.prepared else None
+
+    @property
+    def chunks(self) -> int:
+        return count_chunks(len(self.prepared.voxels)) if self.prepared else 0
+
+    def cloud(self) -> Cloud:
+        """The cloud as it was when it was encoded."""
+        tensors = [self.points.given] if self.points.rgb is None else [self.points.given, self.points.rgb]
+        xyz, *rgb = (array.reshape(*self.shape, 3) for array in download(*tensors))
+        return Cloud(xyz, rgb[0] if rgb else None, self.intensity, self.pose, self.viewpoint)
+
+    def __repr__(self) -> str:
+        return f"Encoded(shape={self.shape}, voxel_size={self.voxel_size}, chunks={self.chunks})"

@@ -1,0 +1,43 @@
+"""Checkpoints: safetensors files that say which model they are and what it was trained on."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    method: str
+    config: dict[str, Any]
+    trained_on: str
+    tensors: dict[str, Tensor]
+
+    def save(self, path: Path) -> None:
+        """Replaces `path` in one step, so that a reader never sees half a file."""
+        about = {"version": FORMAT_VERSION, "method": self.method, "config": self.config, "trained_on": self.trained_on}
+        partial = path.with_name(f"{path.name}.partial")
+        partial.write_bytes(save(self.tensors, {"fs_pcseg": json.dumps(about)}))
+        os.replace(partial, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        try:
+            with safe_open(path, "pt") as file:
+                about = json.loads((file.metadata() or {})["fs_pcseg"])
+                if about["version"] > FORMAT_VERSION:
+                    raise ValueError(
+                        f"{path} has checkpoint format {about['version']}, and this version of fs_pcseg_ros reads up to "
+                        f"{FORMAT_VERSION}; upgrade it"
+                    )
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                return cls(about["method"], about["config"], about["trained_on"], tensors)
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise ValueError(f"{path} is not an fs_pcseg_ros checkpoint ({error})") from error

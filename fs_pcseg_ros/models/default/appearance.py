@@ -1,0 +1,42 @@
+"""What a voxel looks like: the image model's features where it appears, and the colours around it."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, normalize
+
+from ...geometry.constants import octants, per_device
+from ...geometry.pyramid import Pyramid
+from ...geometry.views import Views
+
+COLOUR_FEATURES = 64
+
+
+def sample_patches(patches: Tensor, views: Views) -> Tensor:
+    """(V, C) unit vectors: (B, rows, columns, C) `patches`, interpolated at each voxel and averaged over its views."""
+    _, rows, columns, _ = patches.shape
+    x = (views.uv[..., :1] * columns - 0.5).clamp(0, columns - 1.001)
+    y = (views.uv[..., 1:] * rows - 0.5).clamp(0, rows - 1.001)
+    _, down, right = octants(x.device)[:4].T
+    index = (views.image[..., None] * rows + y.long() + down) * columns + x.long() + right
+    weight = views.weight[..., None] * (1 - (x.frac() - right).abs()) * (1 - (y.frac() - down).abs())
+    table = normalize(patches.flatten(0, 2), dim=1)
+    mixed = embedding_bag(index.flatten(1), table, mode="sum", per_sample_weights=weight.flatten(1).to(table.dtype))
+    return normalize(mixed, dim=1, eps=1e-4)
+
+
+def colour_features(rgb: Tensor, pyramid: Pyramid, dtype: torch.dtype) -> Tensor:
+    """(V, COLOUR_FEATURES) whose dot products say how much two neighbourhoods' colour histograms overlap."""
+    total = rgb.sum(1, keepdim=True) + 0.15  # the offset keeps the hue of dark pixels, which is noise, near grey
+    phases = torch.cat([(rgb + 0.05) / total, total.log()], 1) @ _frequencies(rgb.device)
+    own = torch.cat([phases.cos(), phases.sin()], 1)
+    own[0] = 0
+    cells = embedding_bag(pyramid[1].children, own, mode="sum")
+    boxes = normalize(embedding_bag(pyramid[1].neighbours, cells, mode="sum"), dim=1)
+    return boxes.to(dtype).index_select(0, pyramid[0].parent)
+
+
+@per_device
+def _frequencies() -> Tensor:
+    """Random Fourier features of a Gaussian kernel: narrow in chromaticity, wide in log brightness."""
+    uniform = torch.quasirandom.SobolEngine(4, scramble=True, seed=0).draw(COLOUR_FEATURES // 2)
+    return (torch.special.ndtri(uniform) / torch.tensor([0.06, 0.06, 0.06, 0.7])).T

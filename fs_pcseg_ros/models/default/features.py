@@ -1,0 +1,32 @@
+"""What the default model knows about each voxel."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Features(NamedTuple):
+    """A row for each voxel, or for some of them. Each part is a unit vector. Shape always comes first."""
+
+    parts: tuple[Tensor, ...]  # shape; or shape, appearance and colour
+
+    @property
+    def coloured(self) -> bool:
+        return len(self.parts) > 1
+
+    @property
+    def count(self) -> int:
+        return len(self.parts[0])
+
+    def rows(self, index: Tensor) -> "Features":
+        return Features(tuple(part[index] for part in self.parts))
+
+    def thinned(self, factor: int) -> "Features":
+        """The leading rows, in memory of their own."""
+        return Features(tuple(part[: -(-self.count // factor)].clone() for part in self.parts))
+
+    def joined(self, weights: tuple[float, ...]) -> Tensor:
+        """Float32 unit vectors of as many parts as there are weights."""
+        length = sum(weight**2 for weight in weights) ** 0.5
+        return torch.cat([part.float() * (w / length) for part, w in zip(self.parts, weights, strict=False)], 1)

@@ -1,0 +1,52 @@
+"""The default model's three steps, and its checkpoint."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ...geometry import Prepared
+from ..checkpoint import Checkpoint
+from .encoder import Encoder
+from .features import Features
+from .matcher import Matcher
+from .shape import ShapeConfig, ShapeNet
+from .support import Support, summarise
+
+_BACKGROUND = ("background.shape", "background.appearance", "background.colour")
+
+
+class DefaultModel:
+    METHOD = "default"
+
+    def __init__(self, encoder: Encoder, background: Features) -> None:
+        self._encoder = encoder
+        self._background = Features(tuple(part.to(encoder.device, encoder.dtype) for part in background.parts))
+
+    def encode(self, cloud: Prepared) -> Features:
+        return self._encoder(cloud)
+
+    def summarise(self, features: Features, share: Tensor, exhaustive: bool, negative: bool) -> Support:
+        return summarise(features, share, self._background, exhaustive, negative)
+
+    def condition(self, classes: Sequence[Sequence[Support]], voxel_size: float, coloured: bool) -> Matcher:
+        """The matcher is the third step: called with a cloud's features, it predicts."""
+        return Matcher(classes, voxel_size, coloured)
+
+    def warm_up(self) -> None:
+        self._encoder.warm_up()
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint, device: torch.device, image_model: Path | None) -> "DefaultModel":
+        with torch.device("meta"):  # spares the time of initialising, and leaves the caller's random state alone
+            net = ShapeNet(ShapeConfig(**checkpoint.config["shape"]))
+        net.load_state_dict({k: v for k, v in checkpoint.tensors.items() if k not in _BACKGROUND}, assign=True)
+        return cls(Encoder(net, device, image_model), Features(tuple(checkpoint.tensors[name] for name in _BACKGROUND)))
+
+    @classmethod
+    def checkpoint(cls, net: ShapeNet, background: Features, trained_on: str) -> Checkpoint:
+        tensors = net.state_dict() | dict(zip(_BACKGROUND, background.parts, strict=True))
+        halves = {name: tensor.to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()}
+        return Checkpoint(cls.METHOD, {"shape": asdict(net.config)}, trained_on, halves)

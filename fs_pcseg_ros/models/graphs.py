@@ -1,0 +1,46 @@
+"""CUDA graphs: a network's hundreds of small kernels, replayed with one launch."""
+
+import threading
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+
+class Graphed:
+    """Wraps a function of tensors that never waits for the device. Each set of shapes is captured once.
+
+    On the CPU it just calls the function.
+    """
+
+    def __init__(self, function: Callable[..., Tensor]) -> None:
+        self._function = function
+        self._captures: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+        self._lock = threading.Lock()  # the captured inputs and output are shared between callers
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        if not inputs[0].is_cuda:
+            return self._function(*inputs)
+        shapes = tuple(tensor.shape for tensor in inputs)
+        with self._lock, torch.cuda.device(inputs[0].device):
+            if shapes not in self._captures:
+                self._captures[shapes] = self._capture([tensor.clone() for tensor in inputs])
+            graph, slots, output = self._captures[shapes]
+            for slot, tensor in zip(slots, inputs, strict=True):
+                slot.copy_(tensor)
+            graph.replay()
+            return output.clone()
+
+    def _capture(self, slots: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+        # A first run, on the stream that will capture, makes the tables and workspaces that capturing cannot.
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            self._function(*slots)
+        torch.cuda.current_stream().wait_stream(stream)
+        # The graphs can share their scratch memory, because they never overlap and each output is copied at once.
+        pool = next((graph.pool() for graph, _, _ in self._captures.values()), None)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+            output = self._function(*slots)
+        return graph, slots, output

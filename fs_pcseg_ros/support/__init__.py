@@ -1,0 +1,1 @@
+"""Examples: how their points are selected, and where they are kept."""

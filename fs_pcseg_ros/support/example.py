@@ -1,0 +1,46 @@
+"""One example, as the store keeps it: points and a selection, which mean the same to every model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cloud import Cloud
+
+MAX_NAME_LENGTH = 200
+
+
+class DamagedExampleError(ValueError):
+    """What the store holds of an example is not what was written."""
+
+
+@dataclass(frozen=True)
+class SupportInfo:
+    """What is known about a stored example without reading its points."""
+
+    id: int
+    class_id: int
+    class_name: str
+    num_points: int  # that are marked and valid
+    exhaustive: bool
+    negative: bool
+    cut_out: bool  # every valid point is marked
+    voxel_size: float  # m, when it was taught
+    source: str  # the sensor's frame, for an example taught over ROS
+
+
+@dataclass(frozen=True)
+class Example:
+    cloud: Cloud
+    mask: np.ndarray
+    last_up: np.ndarray | None  # what its levelling was told, so that encoding it again gives the same result
+
+
+def check_class_name(name: str) -> str:
+    """The name without the spaces around it."""
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError("the class name must be text, and not empty or blank")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"the class name has {len(name)} characters; the limit is {MAX_NAME_LENGTH}")
+    if any(character < " " or "\x7f" <= character <= "\x9f" for character in name.strip()):
+        raise ValueError(f"the class name {name!r} holds a control character")
+    return name.strip()

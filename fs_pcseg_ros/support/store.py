@@ -1,0 +1,149 @@
+"""The support store: one SQLite database. A method returns only after its change is committed."""
+
+import hashlib
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from ..cloud import Cloud
+from .example import DamagedExampleError, Example, SupportInfo
+
+FILE = "supports.sqlite3"
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x46535043  # "FSPC"
+
+# AUTOINCREMENT, so that no id is ever used twice. Examples taught from one frame share its row in `clouds`.
+_SCHEMA = (
+    "CREATE TABLE classes (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL)",
+    "CREATE TABLE clouds (sha256 BLOB PRIMARY KEY, arrays BLOB NOT NULL)",
+    """CREATE TABLE supports (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        class_id INTEGER NOT NULL REFERENCES classes,
+        removal INTEGER,  -- NULL while in use; examples removed together share a number
+        num_points INTEGER NOT NULL,
+        exhaustive INTEGER NOT NULL,
+        negative INTEGER NOT NULL,
+        cut_out INTEGER NOT NULL,
+        voxel_size REAL NOT NULL,
+        source TEXT NOT NULL,
+        cloud BLOB NOT NULL REFERENCES clouds,
+        mask BLOB NOT NULL  -- a bit a point
+    )""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_JOINED = "supports JOIN classes ON classes.id = class_id"
+
+
+class StoreError(OSError):
+    """The store could not be read or written. Nothing in it has changed."""
+
+
+class Store:
+    def __init__(self, folder: Path | None) -> None:
+        """Opens or creates the store in `folder`. With None it lives in memory."""
+        self.path = None if folder is None else folder / FILE
+        self._lock = threading.Lock()
+        with self._explaining():
+            if folder is not None:
+                folder.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self.path or ":memory:", 10, isolation_level=None, check_same_thread=False)
+            self._db.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut, not only a crash
+        with self._transaction("DEFERRED") as db:
+            fresh = self._is_fresh(db)
+        if fresh:
+            with self._transaction() as db:
+                for statement in _SCHEMA if self._is_fresh(db) else ():  # another process may have been first
+                    db.execute(statement)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def supports(self) -> list[SupportInfo]:
+        """The examples in use, oldest first."""
+        columns = "supports.id, class_id, name, num_points, exhaustive, negative, cut_out, voxel_size, source"
+        with self._transaction("DEFERRED") as db:
+            rows = db.execute(f"SELECT {columns} FROM {_JOINED} WHERE removal IS NULL ORDER BY supports.id").fetchall()
+        return [SupportInfo(*row[:4], *map(bool, row[4:7]), *row[7:]) for row in rows]
+
+    def add(self, info: SupportInfo, example: Example) -> SupportInfo:
+        """Returns `info` with its ids filled in."""
+        arrays = {name: getattr(example.cloud, name) for name in Cloud.__slots__} | {"last_up": example.last_up}
+        blob = save({name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None})
+        digest = hashlib.sha256(blob).digest()
+        with self._transaction() as db:
+            class_id = _class_in_use(db, info.class_name)
+            class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
+            db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))
+            values = (class_id, *astuple(info)[3:], digest, np.packbits(example.mask).tobytes())
+            support_id = db.execute("INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+        assert support_id and class_id
+        return replace(info, id=support_id, class_id=class_id)
+
+    def read(self, support_id: int) -> Example:
+        query = "SELECT sha256, arrays, mask FROM supports JOIN clouds ON sha256 = cloud WHERE id = ?"
+        with self._transaction("DEFERRED") as db:
+            digest, blob, bits = db.execute(query, [support_id]).fetchone() or (None, b"", b"")
+        if not isinstance(blob, bytes) or hashlib.sha256(blob).digest() != digest:
+            raise DamagedExampleError("its points do not match their checksum")
+        arrays = load(blob)
+        last_up = arrays.pop("last_up", None)
+        cloud = Cloud(**arrays)
+        if not isinstance(bits, bytes) or len(bits) != -(-cloud.size // 8):
+            raise DamagedExampleError("its mask does not fit its points")
+        mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=cloud.size).view(bool)
+        return Example(cloud, mask.reshape(cloud.shape), last_up)
+
+    def remove(self, support_ids: list[int]) -> None:
+        """Set examples aside, as one removal that `restore` can undo."""
+        with self._transaction() as db:
+            if self.path is None and support_ids:  # memory is not for hoarding: only the latest removal is kept
+                db.execute("DELETE FROM supports WHERE removal IS NOT NULL")
+                db.execute("DELETE FROM clouds WHERE sha256 NOT IN (SELECT cloud FROM supports)")
+            (removal,) = db.execute("SELECT coalesce(max(removal), 0) + 1 FROM supports").fetchone()
+            db.executemany("UPDATE supports SET removal = ? WHERE id = ?", [(removal, i) for i in support_ids])
+
+    def restore(self) -> list[int]:
+        """Undo the latest removal. Examples of a class that has been taught anew since then join the new one."""
+        latest = "removal = (SELECT max(removal) FROM supports)"
+        with self._transaction() as db:
+            rows = db.execute(f"SELECT supports.id, class_id, name FROM {_JOINED} WHERE {latest}").fetchall()
+            for support_id, class_id, name in rows:
+                class_id = _class_in_use(db, name) or class_id
+                db.execute("UPDATE supports SET removal = NULL, class_id = ? WHERE id = ?", (class_id, support_id))
+        return [row[0] for row in rows]
+
+    def _is_fresh(self, db: sqlite3.Connection) -> bool:
+        (application,), (version,) = (db.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version"))
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return True
+        if application != _APPLICATION_ID:
+            raise sqlite3.DatabaseError("it is some other program's database")
+        if version > FORMAT_VERSION:
+            raise sqlite3.DatabaseError(f"it has format {version}, and this version reads up to {FORMAT_VERSION}; upgrade")
+        return False
+
+    @contextmanager
+    def _transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explaining(), self._db:
+            self._db.execute(f"BEGIN {kind}")
+            yield self._db
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(f"cannot use the support store {self.path or 'in memory'}: {error}") from error
+
+
+def _class_in_use(db: sqlite3.Connection, name: str) -> int | None:
+    row = db.execute(f"SELECT class_id FROM {_JOINED} WHERE name = ? AND removal IS NULL", [name]).fetchone()
+    return row[0] if row else None

@@ -1,0 +1,1 @@
+"""Training for fs_pcseg_ros. The node never imports this package."""

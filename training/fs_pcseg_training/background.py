@@ -1,0 +1,37 @@
+"""The generic background: features of many generated things, which stand in for the surroundings of a cut-out."""
+
+import torch
+
+from fs_pcseg_ros.geometry import prepare
+from fs_pcseg_ros.geometry.points import Points
+from fs_pcseg_ros.geometry.sampling import spread
+from fs_pcseg_ros.models.default.encoder import Encoder
+from fs_pcseg_ros.models.default.features import Features
+from fs_pcseg_ros.models.default.support import UNMARKED
+from fs_pcseg_ros.scenes import Place, Sensor, generate
+
+_SCENES: tuple[tuple[Place, Sensor, int], ...] = (
+    ("office", "scan", 6),
+    ("home", "scan", 4),
+    ("office", "camera", 12),
+    ("home", "camera", 16),
+    ("tabletop", "camera", 14),
+    ("warehouse", "camera", 6),
+    ("street", "scan", 2),
+    ("street", "camera", 4),
+)
+_FIRST_SEED = 1 << 31  # clear of the seeds of the tests and the demo
+
+
+@torch.inference_mode()
+def sample_background(encoder: Encoder) -> Features:
+    kinds = [(place, sensor) for place, sensor, count in _SCENES for _ in range(count)]
+    samples = []
+    for seed, (place, sensor) in enumerate(kinds, _FIRST_SEED):
+        cloud = generate(place, sensor, seed, width=320).cloud
+        if (points := Points.of(cloud, encoder.device)).count:
+            features = encoder(prepare(points, cloud.pose, None))
+            rows = spread(torch.arange(1, features.count, device=encoder.device), UNMARKED // len(kinds))
+            samples += [features.rows(rows)] if features.coloured else []
+    joined = Features(tuple(torch.cat(parts) for parts in zip(*(sample.parts for sample in samples), strict=True)))
+    return joined.rows(spread(torch.arange(joined.count, device=encoder.device), UNMARKED))

@@ -1,0 +1,42 @@
+"""What the shape network is trained to do: name each voxel's category, and that category's family."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+
+from fs_pcseg_ros.scenes import CATEGORIES
+
+# Users' classes are often wider than the generator's. Scoring families too keeps their members' features close.
+FAMILIES = (
+    ("table", "desk", "counter"),
+    ("bookcase", "wall_shelf", "rack", "cabinet", "wall_cabinet", "kitchen_unit"),
+    ("chair", "stool"),
+    ("sofa", "bench"),
+    ("can", "tin", "mug", "bowl", "bottle"),
+    ("packet", "book", "carton", "load"),
+    ("monitor", "screen", "laptop"),
+    ("tree", "bush", "plant"),
+    ("car", "truck", "forklift"),
+)
+_SHARPNESS = 14.0
+
+
+class CosineObjective(nn.Module):
+    family_of: Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        heads = [next((family[0] for family in FAMILIES if name in family), name) for name in CATEGORIES]
+        names = list(dict.fromkeys(heads))
+        self.register_buffer("family_of", torch.tensor([names.index(head) for head in heads]))
+        self.families = nn.Parameter(torch.randn(len(names), features) / features**0.5)
+        self.members = nn.Parameter(torch.randn(len(CATEGORIES), features) / features**0.5)
+
+    def forward(self, features: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss summed over voxels, and how many of them were named correctly."""
+        families = normalize(self.families, dim=1)
+        members = normalize(families[self.family_of] + 0.8 * normalize(self.members, dim=1), dim=1)
+        by_member, by_family = _SHARPNESS * features @ members.T, _SHARPNESS * features @ families.T
+        loss = cross_entropy(by_member, categories, label_smoothing=0.1, reduction="sum")
+        loss = loss + 0.5 * cross_entropy(by_family, self.family_of[categories], label_smoothing=0.1, reduction="sum")
+        return loss, (by_member.argmax(1) == categories).sum()
