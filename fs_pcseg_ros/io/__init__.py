@@ -1,0 +1,1 @@
+"""Clouds in and pictures out, for the node, the command line and training alike."""

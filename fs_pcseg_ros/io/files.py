@@ -1,0 +1,92 @@
+"""Point cloud files, each format through the library that its users know."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..cloud import Cloud
+from .errors import reading
+from .fields import cloud_from_fields
+
+_Columns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class CloudFile:
+    cloud: Cloud
+    fields: _Columns  # every column in the file, such as `label`, in the cloud's shape
+
+
+def read_cloud(path: str | Path) -> CloudFile:
+    """Read a PCD, PLY, LAS, LAZ, NPY or NPZ file. One that cannot be understood raises ValueError."""
+    path = Path(path)
+    if (reader := _READERS.get(path.suffix.lower())) is None:
+        raise ValueError(f"{path}: unknown kind of file; these can be read: {' '.join(_READERS)}")
+    with reading(path):
+        fields, viewpoint = reader(path)
+        return CloudFile(cloud_from_fields(fields, viewpoint), fields)
+
+
+def _columns(records: np.ndarray) -> _Columns:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _read_pcd(path: Path) -> tuple[_Columns, np.ndarray]:
+    from pypcd4 import PointCloud
+
+    file = PointCloud.from_path(path)
+    header, records = file.metadata, np.atleast_1d(file.pc_data)
+    if len(records) != header.points:
+        raise ValueError(f"the header declares {header.points} points, but the file holds {len(records)}")
+    if header.height > 1 and header.height * header.width == len(records):
+        records = records.reshape(header.height, header.width)
+    return _columns(records), np.array(header.viewpoint[:3])
+
+
+def _read_ply(path: Path) -> tuple[_Columns, None]:
+    from plyfile import PlyData
+
+    file = PlyData.read(path)
+    return _columns(np.array(file["vertex"].data)), None
+
+
+def _read_las(path: Path) -> tuple[_Columns, None]:
+    import laspy
+
+    file = laspy.read(path)
+    if len(file.points) != file.header.point_count:
+        raise ValueError(f"the header declares {file.header.point_count} points, but the file holds {len(file.points)}")
+    # X, Y and Z are the stored integers; x, y and z are metres.
+    names = [name.lower() if name in ("X", "Y", "Z") else name for name in file.point_format.dimension_names]
+    return {name: np.asarray(file[name]) for name in names}, None
+
+
+def _read_npy(path: Path) -> tuple[_Columns, None]:
+    array = np.load(path)
+    if array.dtype.names:
+        return _columns(array), None
+    layouts = {3: "x y z", 4: "x y z intensity", 6: "x y z r g b", 7: "x y z r g b label"}
+    if array.ndim < 2 or array.shape[-1] not in layouts:
+        raise ValueError(f"an array of shape {array.shape} is none of: {', '.join(layouts.values())}")
+    return dict(zip(layouts[array.shape[-1]].split(), np.moveaxis(array, -1, 0), strict=True)), None
+
+
+def _read_npz(path: Path) -> tuple[_Columns, None]:
+    with np.load(path) as file:
+        columns = dict(file)
+    for name in ("xyz", "rgb"):
+        if name in columns and columns[name].ndim > 1 and columns[name].shape[-1] == 3:
+            columns.update(zip(name, np.moveaxis(columns.pop(name), -1, 0), strict=True))
+    return columns, None
+
+
+_READERS: dict[str, Callable[[Path], tuple[_Columns, np.ndarray | None]]] = {
+    ".pcd": _read_pcd,
+    ".ply": _read_ply,
+    ".las": _read_las,
+    ".laz": _read_las,
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+}

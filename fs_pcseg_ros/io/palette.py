@@ -1,0 +1,31 @@
+"""The colour of each class. It follows from the id alone, so it is the same in every frame and every run."""
+
+import colorsys
+
+import numpy as np
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+_FIRST = (0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0xCC79A7, 0x0072B2, 0xD55E00)
+_BACKGROUND = 0x505050
+
+
+def class_colour(class_id: int) -> tuple[int, int, int]:
+    packed = _packed(class_id)
+    return packed >> 16, packed >> 8 & 255, packed & 255
+
+
+def paint_labels(labels: np.ndarray, rgb: np.ndarray | None) -> np.ndarray:
+    """Packed 0xRRGGBB for each point: its class's colour, or for background its own brightness, dimmed."""
+    table = np.array([_BACKGROUND, *map(_packed, range(1, int(labels.max(initial=0)) + 1))], np.uint32)
+    painted = table.take(labels)
+    if rgb is None:
+        return painted
+    return np.where(labels > 0, painted, (rgb[..., 1] // 2).astype(np.uint32) * np.uint32(0x010101))
+
+
+def _packed(class_id: int) -> int:
+    if class_id <= len(_FIRST):
+        return _FIRST[class_id - 1]
+    # Golden-ratio steps keep the hues of consecutive ids far apart.
+    colour = colorsys.hsv_to_rgb(class_id * 0.618034 % 1, (0.9, 0.55, 0.7)[class_id % 3], (1, 0.8)[class_id % 2])
+    return int.from_bytes(bytes(round(255 * channel) for channel in colour), "big")
