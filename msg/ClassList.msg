@@ -1,0 +1,1 @@
+ClassInfo[] classes
