@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .cloud import Cloud
 from .device import choose_device, download, upload
@@ -16,6 +16,7 @@ from .geometry.points import Points
 from .models import load_model
 from .models.default.support import Support
 from .segmentation import Segmentation
+from .support.clicks import select_clicked
 from .support.example import Example, SupportInfo, check_class_name
 from .support.selection import check_mask
 from .support.store import Store
@@ -91,6 +92,14 @@ class Segmenter:
         labels[:1], confidence[:1] = 0, 0  # the null voxel
         by_point = download(labels.index_select(0, voxels.of_point), confidence.index_select(0, voxels.of_point))
         return Segmentation(by_point[0].reshape(encoded.shape), by_point[1].reshape(encoded.shape), dict(taught.classes))
+
+    @torch.inference_mode()
+    def select(self, cloud: Cloud | Encoded, clicks: ArrayLike) -> NDArray[np.bool_]:
+        """A mask of the things under `clicks`, which are (x, y, z) in the cloud's frame."""
+        encoded = self._encoded(cloud)
+        if encoded.prepared is None or encoded.features is None:
+            raise ValueError("the cloud has no valid point")
+        return download(select_clicked(encoded.prepared, encoded.features, clicks))[0].reshape(encoded.shape)
 
     @torch.inference_mode()
     def add_support(

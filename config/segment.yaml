@@ -1,0 +1,14 @@
+# The node's parameters, at their defaults. Copy this file and pass it as params_file:=...
+# A launch argument of the same name wins over it.
+/**/fs_pcseg:
+  ros__parameters:
+    input: points
+    input_reliability: auto   # or reliable, best_effort
+    model: default            # or a checkpoint's path
+    device: auto              # or cpu, cuda, cuda:N
+    image_model: ""           # a folder from `fs-pcseg download --to`; empty: the hub's cache
+    store: ""                 # empty: $ROS_HOME/fs_pcseg/<namespace>
+    fixed_frame: ""           # a TF frame with z up; empty: "up" is estimated from each cloud
+    tf_timeout: 0.2           # s
+    voxel_size: 0.0           # m; 0: chosen from the scene and from what was taught
+    autostart: true           # false leaves configure and activate to a lifecycle manager

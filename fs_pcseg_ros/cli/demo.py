@@ -1,0 +1,68 @@
+"""`fs-pcseg demo`."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+
+import numpy as np
+
+from ..ros.loopback import loopback_environment
+
+
+def in_process(options: argparse.Namespace) -> None:
+    from ..demo import Scores, draw, stage
+    from ..scenes.showroom import EXHIBITS, circle
+    from ..segmenter import Segmenter
+
+    segmenter = Segmenter(options.model, options.device, image_model=options.image_model)
+    segmenter.warm_up()
+    lesson, room = stage(options.seed)
+    encoded = segmenter.encode(lesson.cloud)
+    for name in EXHIBITS:
+        segmenter.add_support(name, encoded, lesson.mask(name), exhaustive=True)
+    print(f"Taught {', '.join(EXHIBITS)} from one frame of one room. Labelling another room on {segmenter.device}.")
+
+    scores, seconds = Scores(), []
+    for frame in reversed(range(options.frames)):
+        query = circle(room, frame / options.frames)
+        start = time.perf_counter()
+        result = segmenter.segment(query.cloud)
+        seconds.append(time.perf_counter() - start)
+        scores.add(query, result.labels, result.classes)
+    print(f"{scores}\n{1000 * np.median(seconds):.0f} ms a frame of {query.cloud.size:,} points")
+    draw(options.picture, lesson, query, result.labels, result.classes)
+    print(f"Wrote {options.picture}")
+
+
+def over_ros(options: argparse.Namespace) -> None:
+    """The node and the simulated camera as two processes, with a store of their own."""
+    if not (find_spec("rclpy") and find_spec("fs_pcseg_ros.srv")):
+        raise ValueError('--ros needs rclpy and the built services: `pip install ".[ros]"` in the checkout, or colcon')
+    environment = loopback_environment()
+    with tempfile.TemporaryDirectory() as store:
+        settings = {"store": store, "model": options.model, "device": options.device, "image_model": options.image_model}
+        # Quoted as YAML, which is how ROS reads a parameter.
+        parameters = [a for name, value in settings.items() if value for a in ("-p", f"{name}:={json.dumps(str(value))}")]
+        arguments = ["--frames", str(options.frames), "--seed", str(options.seed), f"--picture={options.picture}"]
+        node = _start("fs_pcseg_ros.ros.main", ["--ros-args", *parameters], environment)
+        camera = _start("fs_pcseg_ros.ros.demo", arguments, environment)
+        try:
+            while node.poll() is None and camera.poll() is None:
+                time.sleep(0.1)
+            finished = camera.poll() == 0
+        finally:
+            for process in (camera, node):
+                process.terminate()
+                process.wait()
+    if not finished:
+        raise ChildProcessError("the demo did not finish; the reason is above")
+
+
+def _start(module: str, arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    # Not `python -m`, which in a checkout would import the sources and not the built package.
+    code = f"import sys; sys.path = list(filter(None, sys.path)); from {module} import main; sys.exit(main())"
+    return subprocess.Popen([sys.executable, "-c", code, *arguments], env=environment)

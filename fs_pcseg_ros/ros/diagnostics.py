@@ -1,0 +1,68 @@
+"""How the node is doing and, if nothing is coming out, why."""
+
+import time
+from dataclasses import replace
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from ..segmenter import Segmenter
+from .subscription import MatchingSubscription
+from .worker import Tally, Worker
+
+_RECENT = 5.0  # s for which a silence or a rejected frame colours the status
+
+
+def how_to_teach(node: Node) -> str:
+    return (
+        "no class is taught yet. To teach what is at a point of the latest cloud: ros2 service call "
+        f"{node.resolve_service_name('add_support')} fs_pcseg_ros/srv/AddSupport "
+        '"{class_name: mug, clicks: [{x: 0.1, y: 0.0, z: 0.8}]}"'
+    )
+
+
+class Diagnostics:
+    def __init__(self, node: Node, segmenter: Segmenter, subscription: MatchingSubscription, worker: Worker) -> None:
+        self._node, self._segmenter, self._subscription, self._worker = node, segmenter, subscription, worker
+        self._before, self._before_at = Tally(), time.monotonic()
+
+    def status(self) -> DiagnosticStatus:
+        """Rates are those since the call before."""
+        tally, now = replace(self._worker.tally), time.monotonic()
+        elapsed = max(now - self._before_at, 1e-3)
+        values: dict[str, object] = {
+            "device": self._segmenter.device,
+            "classes": len(self._segmenter.classes),
+            "input": self._subscription.topic,
+            "input QoS": self._subscription,
+            "input rate (Hz)": (tally.received - self._before.received) / elapsed,
+            "output rate (Hz)": (tally.published - self._before.published) / elapsed,
+            "received": tally.received,
+            "published": tally.published,
+            "dropped": tally.dropped,
+            "rejected": tally.rejected,
+            "last problem": tally.problem,
+            **tally.latest,
+        }
+        if (latest := self._worker.latest) is not None:
+            stamp = latest.header.stamp
+            values["input age (s)"] = self._node.get_clock().now().nanoseconds / 1e9 - stamp.sec - stamp.nanosec / 1e9
+        level, message = self._verdict(tally, now)
+        self._before, self._before_at = tally, now
+        pairs = [KeyValue(key=k, value=f"{v:.2f}" if isinstance(v, float) else str(v)) for k, v in values.items()]
+        return DiagnosticStatus(level=level, message=message, hardware_id=str(self._segmenter.device), values=pairs)
+
+    def _verdict(self, tally: Tally, now: float) -> tuple[bytes, str]:
+        topic = self._subscription.topic
+        if not self._worker.alive:
+            return DiagnosticStatus.ERROR, "the worker has died; restart the node"
+        if tally.problem and now - tally.problem_at < _RECENT:
+            flowing = tally.published > self._before.published
+            return DiagnosticStatus.WARN if flowing else DiagnosticStatus.ERROR, f"dropping clouds: {tally.problem}"
+        reasons = []
+        if not tally.received or now - tally.received_at > _RECENT:
+            nobody = f"nothing publishes {topic}; set `input` to the sensor's topic"
+            reasons.append(f"no clouds are arriving on {topic}" if self._subscription.publishers else nobody)
+        if not self._segmenter.classes:
+            reasons.append(how_to_teach(self._node))
+        return (DiagnosticStatus.WARN, "; ".join(reasons)) if reasons else (DiagnosticStatus.OK, "labelling")

@@ -1,0 +1,30 @@
+"""The `segment_node` executable."""
+
+from rclpy.exceptions import ParameterException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+
+from .process import ros_process
+
+
+def main() -> int:
+    with ros_process() as stopping:
+        from .node import SegmentNode  # torch takes seconds to import, and Ctrl-C must work meanwhile
+
+        try:
+            node = SegmentNode()
+        except ParameterException as error:
+            get_logger("fs_pcseg").fatal(str(error))
+            return 1
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            if node.get_parameter("autostart").value and not node.start():
+                return 1
+            while not stopping():
+                executor.spin_once(timeout_sec=0.2)
+        finally:
+            node.release()
+            executor.shutdown()
+            node.destroy_node()
+    return 0

@@ -1,0 +1,84 @@
+"""The node's parameters: each one's default, description and valid values, in one place."""
+
+import os
+import re
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
+
+
+def _parameter(default: Any, description: str, rule: str = "", check: Any = lambda value: True) -> Any:
+    return field(default=default, metadata={"description": description, "rule": rule, "check": check})
+
+
+def _is_topic(name: str) -> bool:
+    try:
+        return bool(validate_topic_name(name))
+    except InvalidTopicNameException:
+        return False
+
+
+@dataclass(frozen=True)
+class Settings:
+    input: str = _parameter("points", "The PointCloud2 topic to label.", "a topic's name", _is_topic)
+    input_reliability: str = _parameter(
+        "auto",
+        "The reliability of that subscription. auto matches the publisher.",
+        "auto, reliable or best_effort",
+        lambda value: value in ("auto", "reliable", "best_effort"),
+    )
+    model: str = _parameter("default", "The model.", "default or a checkpoint's path", bool)
+    device: str = _parameter(
+        "auto",
+        "Where to compute. auto takes CUDA where it exists.",
+        "auto, cpu, cuda or cuda:N",
+        re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch,
+    )
+    image_model: str = _parameter("", "A folder that holds DINOv2-S. Empty: its hub's cache.")
+    store: str = _parameter("", "The folder in which examples are kept. Empty: $ROS_HOME/fs_pcseg/<namespace>.")
+    fixed_frame: str = _parameter("", 'A TF frame with z up. Empty: "up" is estimated from each cloud.')
+    tf_timeout: float = _parameter(
+        0.2, "Seconds to wait for a cloud's transform.", "from 0 to 10", lambda value: 0 <= value <= 10
+    )
+    voxel_size: float = _parameter(
+        0.0,
+        "The voxels' size in metres. 0: chosen from the scene and from what was taught.",
+        "0, or from 0.001 to 1",
+        lambda value: value == 0 or 0.001 <= value <= 1,
+    )
+    autostart: bool = _parameter(True, "Configure and activate at start. False leaves that to a lifecycle manager.")
+
+    def store_folder(self, namespace: str) -> Path:
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+        return Path(self.store or home / "fs_pcseg" / namespace.strip("/")).expanduser()
+
+
+FIELDS = {entry.name: entry for entry in fields(Settings)}
+
+
+def declare(node: Node) -> None:
+    for name, entry in FIELDS.items():
+        descriptor = ParameterDescriptor(
+            description=entry.metadata["description"],
+            additional_constraints=entry.metadata["rule"],
+            dynamic_typing=entry.type is float,  # so that `0` is as good as `0.0`
+        )
+        node.declare_parameter(name, entry.default, descriptor)
+
+
+def read(node: Node) -> Settings:
+    return Settings(**{name: node.get_parameter(name).value for name in FIELDS})
+
+
+def objection(name: str, value: Any) -> str:
+    """Why a parameter cannot have this value; empty if it can."""
+    entry = FIELDS[name]
+    typed = type(value) is entry.type or (entry.type is float and type(value) is int)
+    if typed and entry.metadata["check"](value):
+        return ""
+    return f"{name} must be {entry.metadata['rule'] or f'a {type(entry.default).__name__}'}, not {value!r}"

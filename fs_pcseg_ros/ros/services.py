@@ -1,0 +1,128 @@
+"""The node's services. Their work is done off the executor's thread, so that frames and TF keep arriving."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, TimeoutError
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from ..msg import ClassList
+from ..segmenter import Segmenter
+from ..srv import AddSupport, ListSupports, RemoveSupport, Segment
+from ..stream import Stream
+from ..support.example import SupportInfo
+from .log import explain
+from .messages import class_messages, is_absent, labelled_message, support_message
+from .teaching import teach
+from .transforms import Transforms
+from .worker import Worker
+
+_NEXT_FRAME = 10.0  # s that `segment` waits
+
+_log = logging.getLogger(__name__)
+
+
+class Services:
+    """Also publishes `classes`, which only they change."""
+
+    def __init__(self, node: Node, segmenter: Segmenter, transforms: Transforms) -> None:
+        self.worker: Worker | None = None  # while the node is active
+        self._node, self._segmenter, self._transforms = node, segmenter, transforms
+        # One request computes at a time, in order of arrival. Waiting for a frame must not hold those up.
+        self._computing, self._waiting = ThreadPoolExecutor(1, "services"), ThreadPoolExecutor(8, "waiting")
+        self._group = ReentrantCallbackGroup()
+        self._unanswered = 0
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._classes = node.create_publisher(ClassList, "classes", latched)
+        self._services = [
+            self._offer(AddSupport, "add_support", self._add),
+            self._offer(RemoveSupport, "remove_support", self._remove),
+            self._offer(Trigger, "clear_supports", lambda *_: self._changed("removed", segmenter.clear_supports())),
+            self._offer(Trigger, "restore_support", lambda *_: self._changed("restored", segmenter.restore_support())),
+            self._offer(Segment, "segment", self._segment),
+            node.create_service(ListSupports, "list_supports", self._list),
+        ]
+        self._announce()
+
+    @property
+    def busy(self) -> bool:
+        return self._unanswered > 0
+
+    def close(self) -> None:
+        for pool in (self._computing, self._waiting):
+            pool.shutdown(cancel_futures=True)
+        for service in self._services:
+            self._node.destroy_service(service)
+        self._node.destroy_publisher(self._classes)
+
+    def _offer(self, kind: Any, name: str, handler: Callable[[Any, Any], str]) -> Any:
+        """`handler` fills in the response and returns its message, or raises the reason for refusing."""
+
+        def answer(request: Any, response: Any) -> None:
+            try:
+                response.message, response.success = handler(request, response), True
+            except Exception as error:
+                response.message = explain(error, f"refused {name}")
+
+        async def callback(request: Any, response: Any) -> Any:
+            executor = self._node.executor
+            answered = Future(executor=executor)
+            answered.add_done_callback(lambda _: executor.wake())
+            pool = self._waiting if kind is Segment and is_absent(request.cloud) else self._computing
+            self._unanswered += 1
+            pool.submit(answer, request, response).add_done_callback(answered.set_result)
+            await answered
+            self._unanswered -= 1
+            return response
+
+        return self._node.create_service(kind, name, callback, callback_group=self._group)
+
+    def _add(self, request: AddSupport.Request, response: AddSupport.Response) -> str:
+        worker = self.worker
+        latest = worker.latest if worker else None
+        last_up = worker.last_up(latest.header.frame_id) if worker and latest else None
+        added = teach(request, latest, last_up, self._segmenter, self._transforms)
+        response.class_id, response.support_id, response.num_points = added.class_id, added.id, added.num_points
+        return self._changed("stored", [added])
+
+    def _remove(self, request: RemoveSupport.Request, _: RemoveSupport.Response) -> str:
+        if bool(request.class_name) == bool(request.support_id):
+            raise ValueError("give either class_name or support_id")
+        return self._changed("removed", self._segmenter.remove_support(request.class_name or request.support_id))
+
+    def _list(self, _: ListSupports.Request, response: ListSupports.Response) -> ListSupports.Response:
+        supports = self._segmenter.list_supports()
+        response.classes, response.supports = class_messages(supports), [support_message(s) for s in supports]
+        return response
+
+    def _segment(self, request: Segment.Request, response: Segment.Response) -> str:
+        if not is_absent(request.cloud):
+            cloud = self._transforms.posed(request.cloud)
+            result, _ = Stream(self._segmenter, request.cloud.header.frame_id).segment(cloud)
+            response.labelled = labelled_message(request.cloud, cloud, result)
+        elif (worker := self.worker) is None:
+            raise ValueError("the request has no cloud, and the node is not active")
+        else:
+            frame = worker.next_frame()
+            try:
+                response.labelled = frame.result(_NEXT_FRAME)
+            except TimeoutError:
+                frame.cancel()
+                raise ValueError(f"the request has no cloud, and none arrived in {_NEXT_FRAME:.0f} s") from None
+        response.classes = class_messages(self._segmenter.list_supports())
+        return "labelled" if response.classes else "no class is taught yet, so all of it is background"
+
+    def _changed(self, verb: str, examples: list[SupportInfo]) -> str:
+        names = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples))
+        message = f"{verb} {len(examples)} example{'s' * (len(examples) != 1)}{' of ' * bool(names)}{names}"
+        self._announce()
+        _log.info("%s", message)
+        return message
+
+    def _announce(self) -> None:
+        self._classes.publish(ClassList(classes=class_messages(self._segmenter.list_supports())))

@@ -1,0 +1,63 @@
+"""From an AddSupport request to a stored example."""
+
+import numpy as np
+from sensor_msgs.msg import PointCloud2
+
+from ..cloud import Cloud
+from ..segmenter import Segmenter
+from ..srv import AddSupport
+from ..stream import upright_pose
+from ..support.example import SupportInfo, check_class_name
+from ..support.selection import check_mask, select_box
+from .messages import is_absent, matrix, vector
+from .transforms import Transforms
+
+
+def teach(
+    request: AddSupport.Request,
+    latest: PointCloud2 | None,
+    last_up: np.ndarray | None,
+    segmenter: Segmenter,
+    transforms: Transforms,
+) -> SupportInfo:
+    """`latest` is the stream's newest frame, and `last_up` the direction that the stream takes as up."""
+    check_class_name(request.class_name)
+    kind = _kind_of_selection(request)
+    message = latest if is_absent(request.cloud) else request.cloud
+    if message is None:
+        raise ValueError("the request has no cloud, and none has been received yet")
+    cloud, header = transforms.posed(message), message.header
+    same_sensor = latest is not None and latest.header.frame_id == header.frame_id
+
+    mask, frame = None, request.frame_id or header.frame_id
+    if kind == "mask":
+        mask = check_mask(np.frombuffer(request.mask, np.uint8), cloud.shape)
+    elif kind == "box":
+        pose = transforms.lookup(header.frame_id, frame, header) @ matrix(request.box_center, request.box_orientation)
+        mask = select_box(cloud, vector(request.box_size), pose)
+    elif kind == "cut-out" and same_sensor and cloud.pose is None:
+        cloud.pose = _level_as(transforms.posed(latest), last_up, segmenter)
+
+    encoded = segmenter.encode(cloud, last_up=last_up if same_sensor else None)
+    if kind == "clicks":
+        pose = transforms.lookup(header.frame_id, frame, header)
+        mask = segmenter.select(encoded, clicks=[pose[:3, :3] @ vector(p) + pose[:3, 3] for p in request.clicks])
+    return segmenter.add_support(
+        request.class_name, encoded, mask, request.exhaustive, request.negative, source=header.frame_id
+    )
+
+
+def _kind_of_selection(request: AddSupport.Request) -> str:
+    boxed = vector(request.box_size).any() or vector(request.box_center).any()
+    given = [kind for kind, used in (("mask", request.mask), ("clicks", request.clicks), ("box", boxed)) if used]
+    if len(given) > 1:
+        raise ValueError(f"give one selection, not {' and '.join(given)}")
+    if not given and is_absent(request.cloud):
+        raise ValueError("say what to learn: give a mask, clicks or a box, or a cloud that holds only the object")
+    return given[0] if given else "cut-out"
+
+
+def _level_as(scene: Cloud, last_up: np.ndarray | None, segmenter: Segmenter) -> np.ndarray | None:
+    """A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene."""
+    up = segmenter.encode(scene).up if last_up is None else last_up
+    return None if up is None else upright_pose(up)

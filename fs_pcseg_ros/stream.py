@@ -1,0 +1,59 @@
+"""A sensor's frames, one after another. Holds scale and "up" steady where single frames would waver."""
+
+import math
+
+import numpy as np
+
+from .cloud import Cloud
+from .encoded import Encoded
+from .segmentation import Segmentation
+from .segmenter import Segmenter
+
+PATIENCE = 10  # frames in a row that must call for another scale before it is adopted
+
+
+class Stream:
+    def __init__(self, segmenter: Segmenter, source: str) -> None:
+        """`source` names the sensor, as it is named in the examples that were taught from it."""
+        self.source = source
+        self.up: np.ndarray | None = None
+        self._segmenter = segmenter
+        self._suited: float | None = None
+        self._dissent = 0
+
+    def segment(self, cloud: Cloud) -> tuple[Segmentation, Encoded | None]:
+        """Nothing is encoded while no class is taught."""
+        encoded = self.encode(cloud) if self._segmenter.classes else None
+        return self._segmenter.segment(encoded or cloud), encoded
+
+    def encode(self, cloud: Cloud) -> Encoded:
+        first = self._suited is None
+        encoded = self._segmenter.encode(cloud, voxel_size=self._voxel_size(), last_up=self.up)
+        if encoded.prepared is None:
+            return encoded
+        suited = encoded.prepared.survey.voxel_size
+        self._dissent = 0 if suited == self._suited else self._dissent + 1
+        if first or self._dissent >= PATIENCE:
+            self._suited, self._dissent = suited, 0
+        if first and self._voxel_size() != encoded.voxel_size:
+            return self.encode(cloud)
+        self.up = encoded.up if cloud.pose is None else None
+        return encoded
+
+    def _voxel_size(self) -> float | None:
+        """Of the scales at which this sensor's classes were taught, the nearest to the one that suits the scene."""
+        if self._segmenter.voxel_size:
+            return self._segmenter.voxel_size
+        taught = {s.voxel_size for s in self._segmenter.list_supports() if s.source == self.source and not s.cut_out}
+        if (suited := self._suited) is None:
+            return next(iter(taught)) if len(taught) == 1 else None
+        return min(sorted(taught), key=lambda size: abs(math.log(size / suited)), default=suited)
+
+
+def upright_pose(up: np.ndarray) -> np.ndarray:
+    """A `Cloud.pose` that says which way is up and nothing else."""
+    x = np.cross(np.eye(3)[np.abs(up).argmin()], up)
+    x /= np.linalg.norm(x)
+    pose = np.eye(4)
+    pose[:3, :3] = x, np.cross(up, x), up
+    return pose
