@@ -47,7 +47,11 @@ class BuildInterfaces(build_py):
         prefix = work / "prefix"
         ros = str(Path(distribution("ros-ament-cmake-core").locate_file("")).parents[2])
         environment = {**os.environ, "AMENT_PREFIX_PATH": ros, "CMAKE_PREFIX_PATH": ros}
-        options = ["-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPython3_EXECUTABLE={sys.executable}"]
+        options = [
+            "-DCMAKE_BUILD_TYPE=Release",
+            f"-DCMAKE_INSTALL_PREFIX={prefix}",
+            f"-DPython3_EXECUTABLE={sys.executable}",
+        ]
         subprocess.run(["cmake", "-S", ROOT, "-B", work, "-GNinja", *options], check=True, env=environment)
         subprocess.run(["cmake", "--build", work, "--target", "install"], check=True, env=environment)
 

@@ -91,7 +91,9 @@ class Segmenter:
         labels = upload(np.array([0, *taught.classes], np.int32), self.device)[column]
         labels[:1], confidence[:1] = 0, 0  # the null voxel
         by_point = download(labels.index_select(0, voxels.of_point), confidence.index_select(0, voxels.of_point))
-        return Segmentation(by_point[0].reshape(encoded.shape), by_point[1].reshape(encoded.shape), dict(taught.classes))
+        return Segmentation(
+            by_point[0].reshape(encoded.shape), by_point[1].reshape(encoded.shape), dict(taught.classes)
+        )
 
     @torch.inference_mode()
     def select(self, cloud: Cloud | Encoded, clicks: ArrayLike) -> NDArray[np.bool_]:
@@ -128,7 +130,9 @@ class Segmenter:
         if encoded.voxel_size is None or not marked.any():
             raise ValueError("the mask marks no valid point" if valid.any() else "the cloud has no valid point")
         count, cut_out = int(marked.sum()), bool((marked == valid).all())
-        info = SupportInfo(0, 0, class_name, count, bool(exhaustive), bool(negative), cut_out, encoded.voxel_size, source)
+        info = SupportInfo(
+            0, 0, class_name, count, bool(exhaustive), bool(negative), cut_out, encoded.voxel_size, source
+        )
         support = self._summarise(info, encoded, marked)
         with self._changing:
             if negative and class_name not in self._taught.classes.values():

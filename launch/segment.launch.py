@@ -3,11 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "fs_pcseg_ros"
 BOOLEAN = ["true", "false", "True", "False"]

@@ -44,9 +44,16 @@ def over_ros(options: argparse.Namespace) -> None:
         raise ValueError('--ros needs rclpy and the built services: `pip install ".[ros]"` in the checkout, or colcon')
     environment = loopback_environment()
     with tempfile.TemporaryDirectory() as store:
-        settings = {"store": store, "model": options.model, "device": options.device, "image_model": options.image_model}
+        settings = {
+            "store": store,
+            "model": options.model,
+            "device": options.device,
+            "image_model": options.image_model,
+        }
         # Quoted as YAML, which is how ROS reads a parameter.
-        parameters = [a for name, value in settings.items() if value for a in ("-p", f"{name}:={json.dumps(str(value))}")]
+        parameters = [
+            a for name, value in settings.items() if value for a in ("-p", f"{name}:={json.dumps(str(value))}")
+        ]
         arguments = ["--frames", str(options.frames), "--seed", str(options.seed), f"--picture={options.picture}"]
         node = _start("fs_pcseg_ros.ros.main", ["--ros-args", *parameters], environment)
         camera = _start("fs_pcseg_ros.ros.demo", arguments, environment)

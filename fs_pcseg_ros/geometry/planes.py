@@ -30,7 +30,14 @@ def fit_planes(sums: Tensor, blur: float) -> Planes:
     xx, yy, zz, xy, yz, zx = scatter
     # The adjugate has the covariance's eigenvectors, and weighs the thinnest direction most.
     adjugate = torch.stack(
-        [yy * zz - yz * yz, zz * xx - zx * zx, xx * yy - xy * xy, yz * zx - xy * zz, zx * xy - yz * xx, xy * yz - zx * yy]
+        [
+            yy * zz - yz * yz,
+            zz * xx - zx * zx,
+            xx * yy - xy * xy,
+            yz * zx - xy * zz,
+            zx * xy - yz * xx,
+            xy * yz - zx * yy,
+        ]
     )
     breadth = adjugate[:3].sum(0).clamp_min(1e-6)
     facing = (adjugate / breadth).clamp(-1, 1)

@@ -17,7 +17,9 @@ class Prepared:
     voxels: Voxels
 
 
-def prepare(points: Points, pose: np.ndarray | None, voxel_size: float | None, last_up: np.ndarray | None = None) -> Prepared:
+def prepare(
+    points: Points, pose: np.ndarray | None, voxel_size: float | None, last_up: np.ndarray | None = None
+) -> Prepared:
     """`points` must hold a valid point. Without a `voxel_size`, the one that suits the cloud is taken."""
     found = survey(points)
     rotation = level(points, found, pose, last_up)

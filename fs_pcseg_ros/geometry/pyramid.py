@@ -26,7 +26,9 @@ class Level(NamedTuple):
     def empty(cls, depth: int, device: torch.device) -> "Level":
         """A level with nothing but the null cell."""
         wide, narrow = torch.zeros(1, 3, dtype=torch.int64, device=device), torch.int32
-        return cls(wide, wide.new_zeros(1, 27, dtype=narrow), wide.new_zeros(1, 8 * (depth > 0), dtype=narrow), wide[:, 0])
+        return cls(
+            wide, wide.new_zeros(1, 27, dtype=narrow), wide.new_zeros(1, 8 * (depth > 0), dtype=narrow), wide[:, 0]
+        )
 
 
 Pyramid = Sequence[Level]

@@ -17,7 +17,9 @@ def cloud_from_fields(fields: Mapping[str, np.ndarray], viewpoint: np.ndarray | 
     """The columns share one shape, (N,) or (H, W). Letter case in their names is ignored."""
     columns = {name.lower(): values for name, values in fields.items()}
     if missing := [axis for axis in "xyz" if axis not in columns]:
-        raise ValueError(f"the cloud has no {' or '.join(missing)} field; its fields are: {', '.join(fields) or 'none'}")
+        raise ValueError(
+            f"the cloud has no {' or '.join(missing)} field; its fields are: {', '.join(fields) or 'none'}"
+        )
     xyz = np.stack([columns[axis] for axis in "xyz"], -1)
     intensity = next((columns[name] for name in _INTENSITY if name in columns), None)
     return Cloud(xyz, _colour(columns), intensity, viewpoint=viewpoint)

@@ -15,7 +15,9 @@ def load_model(model: str | Path, device: torch.device, image_model: Path | None
     shipped = {path.stem: path for path in sorted(WEIGHTS.glob("*.safetensors"))}
     path = shipped.get(str(model), Path(model).expanduser())
     if not path.is_file():
-        raise ValueError(f"model must be {', '.join(shipped)} or a checkpoint's path, and there is no file {str(model)!r}")
+        raise ValueError(
+            f"model must be {', '.join(shipped)} or a checkpoint's path, and there is no file {str(model)!r}"
+        )
     checkpoint = Checkpoint.load(path)
     if checkpoint.method != DefaultModel.METHOD:
         raise ValueError(f"{path} holds a model of the unknown method {checkpoint.method!r}")

@@ -34,8 +34,8 @@ class Checkpoint:
                 about = json.loads((file.metadata() or {})["fs_pcseg"])
                 if about["version"] > FORMAT_VERSION:
                     raise ValueError(
-                        f"{path} has checkpoint format {about['version']}, and this version of fs_pcseg_ros reads up to "
-                        f"{FORMAT_VERSION}; upgrade it"
+                        f"{path} has checkpoint format {about['version']}, and this version reads up to "
+                        f"{FORMAT_VERSION}; upgrade fs_pcseg_ros"
                     )
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 return cls(about["method"], about["config"], about["trained_on"], tensors)

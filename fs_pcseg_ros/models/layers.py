@@ -42,7 +42,7 @@ class _Convolve(torch.autograd.Function):
         return gather(values, table) @ weight.T
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         values, weight, table = ctx.saved_tensors
         outputs, inputs = len(weight), values.shape[1]
         spread = gather(_without_null(gradient), table)

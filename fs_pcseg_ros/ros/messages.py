@@ -17,7 +17,9 @@ from ..segmentation import Segmentation
 from ..support.example import SupportInfo
 
 
-def cloud_message(header: Header, shape: tuple[int, int], fields: Sequence[tuple[str, int]], words: np.ndarray) -> PointCloud2:
+def cloud_message(
+    header: Header, shape: tuple[int, int], fields: Sequence[tuple[str, int]], words: np.ndarray
+) -> PointCloud2:
     """`words` has a 4-byte column for each of `fields`."""
     message = PointCloud2(header=header, height=shape[0], width=shape[1], point_step=4 * len(fields), is_dense=False)
     message.fields = [PointField(name=n, offset=4 * i, datatype=kind, count=1) for i, (n, kind) in enumerate(fields)]

@@ -24,7 +24,9 @@ class Transforms:
             import tf2_ros
         except ImportError as error:
             if fixed_frame:
-                raise ValueError(f"fixed_frame {fixed_frame!r} needs tf2_ros, which is not installed ({error})") from error
+                raise ValueError(
+                    f"fixed_frame {fixed_frame!r} needs tf2_ros, which is not installed ({error})"
+                ) from error
             self._listener = None
         else:
             self._listener = tf2_ros.TransformListener(tf2_ros.Buffer(), node)

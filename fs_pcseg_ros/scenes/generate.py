@@ -29,7 +29,9 @@ def observe(world: World, place: Place, sensor: Sensor, *, colour: bool = True, 
     if place == "tabletop":
         target = np.array([*world.extent[:2] / 2, 0.8]) + world.rng.normal(0, 0.04, 3)
     else:
-        ahead = [t.centre for t in world.things if 1.1 < np.linalg.norm((t.centre - eye)[:2]) < 9 and t.size.max() > 0.5]
+        ahead = [
+            t.centre for t in world.things if 1.1 < np.linalg.norm((t.centre - eye)[:2]) < 9 and t.size.max() > 0.5
+        ]
         target = world.pick(*ahead, eye + (2, 1, -1)) + world.rng.normal(0, 0.25, 3)
         target[2] = min(target[2], eye[2] + 0.1)
     return depth_camera(world, look_at(eye, target), width, world.between(0.95, 1.4), colour)

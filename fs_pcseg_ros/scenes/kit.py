@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 T = TypeVar("T")
-Triple = tuple[float, float, float]
+Triple = tuple[float, ...]  # x, y, z
 Body = Literal["solid", "hollow", "porous"]
 Material = Literal["wood", "pale", "dark", "metal", "fabric", "bright", "print", "card", "leaf", "skin", "stone"]
 
@@ -89,9 +89,7 @@ class Kit(Dice):
         pattern = contrast * (self.rng.normal(0, 1, 3) if spread > 50 else np.ones(3))
         self._paint = np.array([*colour, *pattern, grain * self.between(0.6, 1.6)])
 
-    def box(
-        self, size: Triple, at: Triple = (0, 0, 0), yaw: float = 0, pitch: float = 0, body: Body = "solid"
-    ) -> None:
+    def box(self, size: Triple, at: Triple = (0, 0, 0), yaw: float = 0, pitch: float = 0, body: Body = "solid") -> None:
         self._add(size, at, turn(yaw, pitch), (0, 0, 3), body)
 
     def cushion(self, size: Triple, at: Triple = (0, 0, 0), yaw: float = 0, pitch: float = 0) -> None:

@@ -62,7 +62,9 @@ class RayCaster:
         hit = (distance < _MISS).numpy()
         rgb = self._shade(solid, eye + grid * distance.clamp_max(1e3)[..., None]) * hit[..., None] if colour else None
         index = solid.numpy()
-        return Hits(np.where(hit, distance.numpy(), np.nan), self._instance[index] * hit, self._category[index] * hit, rgb)
+        return Hits(
+            np.where(hit, distance.numpy(), np.nan), self._instance[index] * hit, self._category[index] * hit, rgb
+        )
 
     def _candidates(self, eye: Tensor, starts: Tensor, rays: Tensor) -> tuple[Tensor, Tensor]:
         """Pairs of solid and bundle: the bundle's middle ray meets the solid's box, grown by the bundle's spread."""

@@ -32,7 +32,9 @@ def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Te
     for position, target in zip(positions.tolist(), targets, strict=True):
         distance, nearest = (voxels.centroids[1:] - target).norm(dim=1).min(0)
         if not distance <= max(_REACH, _LEAST_REACH / voxels.size):
-            raise ValueError(f"there is nothing at {position}: the nearest surface is {distance * voxels.size:.2f} m away")
+            raise ValueError(
+                f"there is nothing at {position}: the nearest surface is {distance * voxels.size:.2f} m away"
+            )
         seed = nearest[None] + 1
         region = torch.zeros_like(selected).index_fill_(0, seed, True)
         # The clicked voxel is one part of its object. What it gathers describes the whole of it better.

@@ -83,7 +83,9 @@ class Store:
             class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
             db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))
             values = (class_id, *astuple(info)[3:], digest, np.packbits(example.mask).tobytes())
-            support_id = db.execute("INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+            support_id = db.execute(
+                "INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values
+            ).lastrowid
         assert support_id and class_id
         return replace(info, id=support_id, class_id=class_id)
 
@@ -127,7 +129,9 @@ class Store:
         if application != _APPLICATION_ID:
             raise sqlite3.DatabaseError("it is some other program's database")
         if version > FORMAT_VERSION:
-            raise sqlite3.DatabaseError(f"it has format {version}, and this version reads up to {FORMAT_VERSION}; upgrade")
+            raise sqlite3.DatabaseError(
+                f"it has format {version}, and this version reads up to {FORMAT_VERSION}; upgrade"
+            )
         return False
 
     @contextmanager

@@ -54,7 +54,9 @@ class Example(NamedTuple):
 
     def to(self, device: torch.device) -> "Example":
         pyramid = [Level(*(table.to(device) for table in level)) for level in self.pyramid]
-        return Example(pyramid, [d.to(device) for d in self.descriptors], self.rows.to(device), self.categories.to(device))
+        return Example(
+            pyramid, [d.to(device) for d in self.descriptors], self.rows.to(device), self.categories.to(device)
+        )
 
 
 class _Labelled(NamedTuple):

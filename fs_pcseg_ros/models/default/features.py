@@ -1,12 +1,13 @@
 """What the default model knows about each voxel."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 
-class Features(NamedTuple):
+@dataclass(frozen=True)
+class Features:
     """A row for each voxel, or for some of them. Each part is a unit vector. Shape always comes first."""
 
     parts: tuple[Tensor, ...]  # shape; or shape, appearance and colour

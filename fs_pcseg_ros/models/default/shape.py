@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from ...geometry.chunks import in_batches
-from ...geometry.pyramid import Pyramid
+from ...geometry.pyramid import Level, Pyramid
 from ..layers import GatherLinear, Residual
 from .descriptors import CHANNELS
 
@@ -32,6 +33,18 @@ class _Stage(nn.Module):
         self.down = nn.ModuleList(Residual(width, inner) for _ in range(down_blocks))
         self.up = nn.ModuleList(Residual(width, inner) for _ in range(up_blocks))
 
+    def descend(self, finer: Tensor, described: Tensor, level: Level) -> Tensor:
+        return _through(self.down, self.pool(finer, level.children) + self.read(described), level)
+
+    def ascend(self, x: Tensor, level: Level) -> Tensor:
+        return _through(self.up, x, level)
+
+
+def _through(blocks: nn.ModuleList, x: Tensor, level: Level) -> Tensor:
+    for block in blocks:
+        x = block(x, level.neighbours)
+    return x
+
 
 class ShapeNet(nn.Module):
     def __init__(self, config: ShapeConfig) -> None:
@@ -54,17 +67,15 @@ class ShapeNet(nn.Module):
 
     def forward(self, pyramid: Pyramid, descriptors: list[Tensor], rows: Tensor | None = None) -> Tensor:
         """(voxels, features), or only the given `rows` of that."""
+        stages = cast(list[_Stage], list(self.stages))
         x, skips = descriptors[0], []
-        for stage, level, described in zip(self.stages, pyramid[1:], descriptors[1:], strict=True):
-            x = stage.pool(x, level.children) + stage.read(described)
-            for block in stage.down:
-                x = block(x, level.neighbours)
+        for stage, level, described in zip(stages, pyramid[1:], descriptors[1:], strict=True):
+            x = stage.descend(x, described, level)
             skips.append(x)
         for depth in reversed(range(len(self.unpool))):
             level = pyramid[depth + 1]
-            skips[depth] = skips[depth] + self.unpool[depth](skips[depth + 1]).index_select(0, level.parent)
-            for block in self.stages[depth].up:
-                skips[depth] = block(skips[depth], level.neighbours)
+            context = self.unpool[depth](skips[depth + 1]).index_select(0, level.parent)
+            skips[depth] = stages[depth].ascend(skips[depth] + context, level)
 
         def point_network(described: Tensor, parent: Tensor) -> Tensor:
             near, far = skips[0].index_select(0, parent), skips[1].index_select(0, pyramid[1].parent[parent])

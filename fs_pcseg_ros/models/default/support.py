@@ -8,8 +8,10 @@ from ...geometry.sampling import spread
 from .features import Features
 
 MARKED, UNMARKED = 512, 1536  # rows kept
-_ALIKE_WEIGHTS = (1.0, 1.0, 0.5)
-_ALIKE = {True: 0.86, False: 0.9}  # the similarity of a look-alike, with colour and without
+
+# The weights of the features' parts, and the similarity above which two voxels look alike.
+_ALIKE_IN_COLOUR = (1.0, 1.0, 0.5), 0.86
+_ALIKE_IN_SHAPE = (1.0,), 0.85
 
 
 class Support(NamedTuple):
@@ -22,18 +24,18 @@ class Support(NamedTuple):
 
 
 def summarise(features: Features, share: Tensor, background: Features, exhaustive: bool, negative: bool) -> Support:
-    """`share` is how much of each voxel is marked."""
-    inside = share >= share.max().clamp_max(1) / 2  # a thing smaller than a voxel still gets one
+    """`share` is how much of each voxel is marked. `background` stands in for the surroundings of a cut-out."""
+    inside = share >= share.max() / 2  # not a plain half: a thing smaller than a voxel still gets one
     marked = features.rows(spread(inside.nonzero()[:, 0], MARKED))
-    outside = spread((~inside).nonzero()[1:, 0], 0 if negative else UNMARKED)  # row 0 is the null voxel
-    unmarked = features.rows(outside)
-    if not (negative or len(outside)):  # a cut-out
-        unmarked, exhaustive = Features(background.parts[: len(features.parts)]), False
-    return Support(marked, unmarked if exhaustive else _unlike(unmarked, marked), negative)
+    unmarked = features.rows(spread((~inside).nonzero()[1:, 0], 0 if negative else UNMARKED))  # row 0 is null
+    if not (negative or unmarked.count):
+        unmarked = _unlike(Features(background.parts[: len(features.parts)]), marked, *_ALIKE_IN_SHAPE)
+    elif not exhaustive:
+        unmarked = _unlike(unmarked, marked, *(_ALIKE_IN_COLOUR if marked.coloured else _ALIKE_IN_SHAPE))
+    return Support(marked, unmarked, negative)
 
 
-def _unlike(candidates: Features, marked: Features) -> Features:
+def _unlike(candidates: Features, marked: Features, weights: tuple[float, ...], alike: float) -> Features:
     """Someone who marks one of five chairs has not said that the other four are background."""
-    weights = _ALIKE_WEIGHTS if marked.coloured else (1.0,)
     similarity = candidates.joined(weights) @ marked.joined(weights).T
-    return candidates.rows(similarity.topk(min(3, marked.count)).values.mean(1) < _ALIKE[marked.coloured])
+    return candidates.rows(similarity.topk(min(3, marked.count)).values.mean(1) < alike)

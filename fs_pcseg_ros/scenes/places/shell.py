@@ -120,4 +120,6 @@ def _window(k: Kit, opening: Opening, wall: float) -> None:
         low = k.between(bottom, top - 0.2)
         k.box((right - left, 0.03, top - low), (middle, depth * k.between(0, 0.7), low), body=k.pick("solid", "porous"))
     if k.maybe(0.85):  # glass returns nothing to some sensors, and noise to others
-        k.box((right - left, 0.05, top - bottom), (middle, depth + 0.025, bottom), body=k.pick("solid", "solid", "porous"))
+        k.box(
+            (right - left, 0.05, top - bottom), (middle, depth + 0.025, bottom), body=k.pick("solid", "solid", "porous")
+        )

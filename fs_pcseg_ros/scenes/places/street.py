@@ -29,7 +29,11 @@ def street(rng: np.random.Generator) -> World:
             for _ in range(round(count)):
                 thing = world.make(*categories)
                 lengthwise = thing.category in ("car", "truck", "bicycle")
-                at = (world.between(5, LENGTH - 5), WIDTH / 2 + side * world.between(near, far), height * (near > half_road))
+                at = (
+                    world.between(5, LENGTH - 5),
+                    WIDTH / 2 + side * world.between(near, far),
+                    height * (near > half_road),
+                )
                 world.place(thing, at, (1 - side) * np.pi / 2 + lengthwise * np.pi / 2 + world.around(0.05))
         for _ in range(world.count(2, 22)):  # crowns overhang everything else
             at = (world.between(0, LENGTH), WIDTH / 2 + side * world.between(kerb + 0.5, kerb + 18), 0)

@@ -6,6 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
 
+from ..prepare import Prepared
+
+_MOST_POINTS = 400_000  # that are drawn
+
+
+class Views(NamedTuple):
+    images: Tensor  # (B, 3, H, W), from 0 to 1
+    image: Tensor  # (V, K): each voxel is in K of the images,
+    uv: Tensor  # (V, K, 2) at these places, from 0 to 1,
+    weight: Tensor  # (V, K) and this clearly
+
 
 class Projection(NamedTuple):
     """Where each of n points falls in a stack of images."""
@@ -19,6 +30,15 @@ class Projection(NamedTuple):
         return (self.image * height + (v * height).long()) * width + (u * width).long()
 
 
+def drawable(cloud: Prepared) -> tuple[Tensor, Tensor, Tensor]:
+    """Grid coordinates (3, n), colours (3, n) and validity of the points that are drawn."""
+    points = cloud.points
+    assert points.rgb is not None
+    step = slice(None, None, -(-points.count // _MOST_POINTS))
+    xyz = cloud.voxels.to_grid((points.given[step] - points.middle).float()).T.contiguous()
+    return xyz.nan_to_num_(0).clamp_(-1e7, 1e7), points.rgb[step].T, points.valid[step]
+
+
 def nearest_depths(points: Projection, footprints: Tensor, images: int, side: int) -> Tensor:
     """A flat depth buffer of square images. A point covers about `footprints` of an image's width.
 
@@ -28,7 +48,9 @@ def nearest_depths(points: Projection, footprints: Tensor, images: int, side: in
     coarseness = (footprints * side).log2().ceil().clamp(0, scales - 1).long()
     sides = side >> coarseness
     buffers = points.depth.new_full((scales, images * side * side), torch.inf)
-    buffers.view(-1).scatter_reduce_(0, coarseness * buffers.shape[1] + points.pixels(sides, sides), points.depth, "amin")
+    buffers.view(-1).scatter_reduce_(
+        0, coarseness * buffers.shape[1] + points.pixels(sides, sides), points.depth, "amin"
+    )
     depths = buffers[0]
     for scale in range(1, scales):
         coarse = buffers[scale, : len(depths) >> 2 * scale].view(images, 1, side >> scale, -1)
@@ -36,14 +58,17 @@ def nearest_depths(points: Projection, footprints: Tensor, images: int, side: in
     return depths
 
 
-def paint(points: Projection, rgb: Tensor, shown: Tensor, size: tuple[int, int, int]) -> Tensor:
-    """(images, 3, height, width) from (3, n) uint8 colours. Pixels with no point take the colour around them."""
+def paint(points: Projection, rgb: Tensor, shown: Tensor, size: tuple[int, int, int], gap: float) -> Tensor:
+    """(images, 3, height, width) from (3, n) uint8 colours. Gaps of up to `gap` pixels take the colour around them.
+
+    Wider ones fade to grey, so that a lone object keeps its outline.
+    """
     images, height, width = size
     values = torch.cat([rgb.long(), torch.full_like(rgb[:1], 255, dtype=torch.long)]) * shown
     pixels = points.pixels(height, width).expand(4, -1)
     sums = values.new_zeros(4, images * height * width).scatter_add_(1, pixels, values)
     layers = [sums.view(4, *size).transpose(0, 1) / 255]
-    while min(layers[-1].shape[2:]) > 4:
+    while 2 ** len(layers) <= gap and min(layers[-1].shape[2:]) > 4:
         layers.append(avg_pool2d(layers[-1], 2, ceil_mode=True, divisor_override=1))
     picture = torch.full_like(layers[-1][:, :3], 0.5)
     for layer in reversed(layers):

@@ -1,0 +1,72 @@
+"""A scan has no single viewpoint. It is photographed in all directions from a few spots in its free space."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, one_hot, pad
+
+from ..prepare import Prepared
+from .render import Projection, Views, drawable, nearest_depths, paint
+
+STATIONS = 3
+PATCHES = 16  # along a side of each of a station's six pictures
+_DEPTH_SIDE = 128  # pixels
+_GAP = 16  # pixels
+_HIDDEN = 0.01  # the weight of a picture in which a voxel is behind something
+_LONE_RADIUS = 0.9  # m; a smaller scan is of one object, and is photographed from outside
+_EYE_HEIGHT = 25, 38  # voxels, at least and at most: 1 to 1.5 m in a room
+
+
+def from_stations(cloud: Prepared, patch: int) -> Views:
+    voxels, side = cloud.voxels, PATCHES * patch
+    xyz, rgb, valid = drawable(cloud)
+    images, sightings = [], []
+    for number, station in enumerate(_around(cloud) if cloud.survey.radius < _LONE_RADIUS else _within(cloud)):
+        # Each station is turned differently, so that no object is cut by the edge of a picture in all of them.
+        yaw = number * math.pi / 2 / STATIONS
+        drawn, placed = _onto_cube(xyz - station[:, None], yaw), _onto_cube((voxels.centroids - station).T, yaw)
+        # A slanted surface spans a range of depths within one pixel, and must not hide itself.
+        limits = 1.08 * nearest_depths(placed, 0.6 / placed.depth, 6, _DEPTH_SIDE) + 2.5
+        shown = valid & (drawn.depth < limits[drawn.pixels(_DEPTH_SIDE, _DEPTH_SIDE)])
+        small = paint(drawn, rgb, shown, (6, side // 2, side // 2), _GAP)
+        images.append(interpolate(small, (side, side), mode="bilinear"))
+        clear = (placed.depth < limits[placed.pixels(_DEPTH_SIDE, _DEPTH_SIDE)]) + _HIDDEN
+        sightings.append((placed.image + 6 * number, placed.uv.T, clear))
+    return Views(torch.cat(images), *(torch.stack(column, 1) for column in zip(*sightings, strict=True)))
+
+
+def _within(cloud: Prepared) -> Tensor:
+    """(STATIONS, 3): spots at eye height, each in the clearest part of its share of the floor plan."""
+    sample = cloud.voxels.to_grid(cloud.points.sample)
+    plan = sample[:, :2]
+    centres = plan[torch.arange(STATIONS, device=plan.device) % len(plan)]
+    for _ in range(8):  # k-means
+        members = one_hot(torch.cdist(plan, centres).argmin(1), STATIONS).T.float()
+        centres = members @ plan / members.sum(1, keepdim=True).clamp_min(1)
+    spots = pad(0.9 * plan[:512] + 0.1 * plan.mean(0), (0, 1))
+    spots[:, 2] += (0.6 * cloud.voxels.top).clamp(*_EYE_HEIGHT)
+    clearance = torch.cdist(spots, sample).amin(1).clamp_max(_EYE_HEIGHT[0])
+    return spots[(clearance - 0.35 * torch.cdist(centres, spots[:, :2])).argmax(1)]
+
+
+def _around(cloud: Prepared) -> Tensor:
+    """(STATIONS, 3): a ring of spots, each of which has the object in the middle of one of its pictures."""
+    voxels = cloud.voxels
+    angles = torch.arange(STATIONS, device=voxels.shift.device) * (math.pi / 2 + math.pi / 2 / STATIONS)
+    ring = torch.stack([angles.cos(), angles.sin(), torch.full_like(angles, 0.5)], 1)
+    return voxels.shift + ring * max(4 * cloud.survey.radius / voxels.size, 10)
+
+
+def _onto_cube(offsets: Tensor, yaw: float) -> Projection:
+    """Project (3, n) offsets from a station onto four upright pictures, the one above and the one below."""
+    x = math.cos(yaw) * offsets[0] + math.sin(yaw) * offsets[1]
+    y = math.cos(yaw) * offsets[1] - math.sin(yaw) * offsets[0]
+    z = offsets[2]
+    along_x, upright = x.abs() > y.abs(), torch.maximum(x.abs(), y.abs()) > z.abs()
+    ahead = torch.where(upright, torch.where(along_x, x, y), z)
+    depth = ahead.abs().clamp_min(1e-3)
+    across = torch.where(upright & along_x, -y, x) * ahead.sign()
+    down = torch.where(upright, -z, y)
+    image = torch.where(upright, 2 * along_x, 4) + (ahead > 0)
+    return Projection(image, torch.stack([across, down]) / (2 * depth) + 0.5, depth)

@@ -1,0 +1,79 @@
+import pytest
+import torch
+from helpers import CPU, colourless, iou, prepared
+
+from fs_pcseg_ros import Segmenter
+from fs_pcseg_ros.geometry import chunks
+from fs_pcseg_ros.geometry.pyramid import build_pyramid, pad_pyramid
+from fs_pcseg_ros.models import WEIGHTS, load_model
+from fs_pcseg_ros.models.checkpoint import Checkpoint
+from fs_pcseg_ros.models.default import encoder
+from fs_pcseg_ros.models.default.descriptors import describe
+from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
+
+
+@torch.no_grad()
+def shape_features(voxels, extra_rows, device=CPU):
+    torch.manual_seed(0)
+    pyramid = build_pyramid(voxels)
+    pyramid = pad_pyramid(pyramid, [len(level.cells) + extra_rows for level in pyramid])
+    pyramid = [level._make(table.to(device) for table in level) for level in pyramid]
+    centroids = chunks.pad_rows(voxels.centroids, len(voxels) + extra_rows).to(device)
+    size = torch.tensor(voxels.size, device=device)
+    descriptors = describe(pyramid, centroids, voxels.top.to(device), size, torch.float32)
+    return ShapeNet(ShapeConfig()).to(device)(pyramid, descriptors)[1 : len(voxels)]
+
+
+def test_padding_and_batching_change_nothing(lesson, monkeypatch):
+    voxels = prepared(colourless(lesson), 0.08).voxels
+    plain = shape_features(voxels, 0)
+    assert torch.allclose(shape_features(voxels, 777), plain, atol=1e-3)
+    monkeypatch.setattr(chunks, "BATCH", 500)
+    assert torch.allclose(shape_features(voxels, 0), plain, atol=1e-3)
+
+
+def test_the_shape_network_never_reads_a_value_on_the_host(lesson):
+    """That is what lets a CUDA graph capture it. Tensors on the meta device have no values to read."""
+    voxels = prepared(colourless(lesson), 0.08).voxels
+    assert shape_features(voxels, 5, torch.device("meta")).shape == (len(voxels) - 1, 64)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_reduced_precision_agrees_with_float32(dtype, lesson, monkeypatch):
+    cloud, features = prepared(lesson.cloud, 0.16), []
+    monkeypatch.setattr("fs_pcseg_ros.geometry.views.camera.PATCHES", 20)  # float16 is slow on most processors
+    for precision in (torch.float32, dtype):
+        monkeypatch.setattr(encoder, "fast_dtype", lambda _, precision=precision: precision)
+        with torch.inference_mode():
+            features.append(load_model("default", CPU).encode(cloud))
+    for exact, fast in zip(features[0].parts, features[1].parts, strict=True):
+        assert (exact * fast).sum(1)[1:].mean() > 0.995
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_agrees_with_the_cpu_and_with_itself(lesson, query):
+    masks = []
+    for device in ("cpu", "cuda", "cuda"):
+        segmenter = Segmenter(device=device)
+        segmenter.warm_up()
+        segmenter.add_support("chair", lesson.cloud, lesson.mask("chair"))
+        masks.append(segmenter.segment(query.cloud).mask("chair"))
+    assert iou(masks[0], masks[1]) > 0.95
+    assert iou(masks[1], masks[2]) == 1
+
+
+def test_checkpoints_describe_themselves_and_bad_ones_are_refused(tmp_path, monkeypatch):
+    checkpoint = Checkpoint.load(WEIGHTS / "default.safetensors")
+    assert "generated scenes" in checkpoint.trained_on
+    path = tmp_path / "model.safetensors"
+    path.write_bytes(b"not a model")
+    with pytest.raises(ValueError, match="not an fs_pcseg_ros checkpoint"):
+        load_model(path, CPU)
+    Checkpoint("default", checkpoint.config, "", {}).save(path)
+    with pytest.raises(ValueError, match="Missing key"):
+        load_model(path, CPU)
+    with monkeypatch.context() as later:
+        later.setattr("fs_pcseg_ros.models.checkpoint.FORMAT_VERSION", 2)
+        checkpoint.save(path)
+    with pytest.raises(ValueError, match="format 2"):
+        load_model(path, CPU)

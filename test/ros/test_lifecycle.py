@@ -1,0 +1,69 @@
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import colourless
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from ros_helpers import labels_of
+
+from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.parameters import FIELDS, Settings
+
+
+def test_the_config_file_shows_the_defaults():
+    (section,) = yaml.safe_load((Path(__file__).parents[2] / "config/segment.yaml").read_text()).values()
+    assert section["ros__parameters"] == asdict(Settings())
+
+
+def test_it_can_be_managed_and_reconfigured(robot, lesson):
+    def change(*labels):
+        for label in labels:
+            assert robot.call(ChangeState, "fs_pcseg/change_state", transition=Transition(label=label)).success
+
+    def set_voxel_size(value):
+        parameters = [Parameter("voxel_size", value=value).to_parameter_msg()]
+        return robot.call(SetParameters, "fs_pcseg/set_parameters", parameters=parameters).results[0]
+
+    described = robot.start(autostart=False).call(
+        DescribeParameters, "fs_pcseg/describe_parameters", names=list(FIELDS)
+    )
+    assert [bool(d.description) for d in described.descriptors] == [True] * len(FIELDS)
+    assert robot.status.message == "not configured"
+    change("configure")
+    cloud = camera_message(colourless(lesson))
+    assert "none has been received" in robot.teach("chair", lesson.mask("chair")).message
+    assert robot.teach("chair", lesson.mask("chair"), cloud=cloud).success
+    change("activate")
+    assert "clean it up first" in set_voxel_size(0.08).reason
+    change("deactivate", "cleanup")
+    assert "from 0.001 to 1" in set_voxel_size(-1).reason
+    assert set_voxel_size(0.08).successful
+    change("configure", "activate")
+    assert labels_of(robot.label(cloud)).any()
+    robot.wait_for(lambda: robot.values.get("voxel size (m)") == "0.08")
+    change("shutdown")
+    assert robot.stop() == 0
+    assert "Traceback" not in robot.log
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"device": "gpu"}, "device must be auto, cpu"),
+        ({"model": "/no/such.safetensors"}, "there is no file"),
+        pytest.param(
+            {"fixed_frame": "map"},
+            "needs tf2_ros",
+            marks=pytest.mark.skipif(bool(find_spec("tf2_ros")), reason="tf2_ros is installed"),
+        ),
+    ],
+)
+def test_bad_settings_stop_it_with_the_reason(robot, parameters, cause):
+    assert robot.start(**parameters).process.wait(90) == 1
+    assert cause in robot.log
+    assert "Traceback" not in robot.log

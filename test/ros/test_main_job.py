@@ -1,0 +1,41 @@
+import signal
+
+import numpy as np
+from helpers import iou, real_frame, recorded_message
+from ros_helpers import labels_of, to_rclpy
+
+from fs_pcseg_ros.io.pointcloud2 import decode, read_fields
+from fs_pcseg_ros.ros.camera import camera_message
+
+
+def teach_label_and_restart(robot, lesson, mask, query, truth):
+    """Returns the IoU."""
+    taught = robot.start().teach("thing", mask, cloud=camera_message(lesson), exhaustive=True)
+    assert taught.success, taught.message
+    assert taught.num_points == (mask & lesson.valid).sum()
+    labels = labels_of(robot.label(camera_message(query)))
+    robot.stop(signal.SIGKILL)
+    assert np.array_equal(labels_of(robot.start().label(camera_message(query))), labels)
+    return iou(labels == taught.class_id, truth & query.valid)
+
+
+def test_teach_label_kill_and_label_again(robot, lesson, query):
+    assert teach_label_and_restart(robot, lesson.cloud, lesson.mask("chair"), query.cloud, query.mask("chair")) > 0.7
+    assert (robot.folder / "fs_pcseg" / robot.namespace[1:] / "supports.sqlite3").exists()
+    assert robot.stop(signal.SIGTERM) == 0
+    assert "Traceback" not in robot.log
+
+
+def test_the_same_on_real_frames_and_then_every_recording(robot, data):
+    (lesson, taught), (query, truth) = (real_frame(data / f"tabletop/{name}.npz") for name in ("learn12", "learn22"))
+    assert teach_label_and_restart(robot, lesson, taught == 2, query, truth == 2) > 0.8
+
+    recordings = sorted((data / "recordings").iterdir())
+    assert recordings
+    for path in recordings:
+        message = to_rclpy(recorded_message(path), path.stem)
+        cloud, labelled = decode(message), robot.label(message)
+        assert (labelled.height, labelled.width) == (message.height, message.width)
+        assert np.array_equal(decode(labelled).xyz, cloud.xyz.astype(np.float32), equal_nan=True)
+        assert np.array_equal(read_fields(labelled)["confidence"] > 0, cloud.valid)
+    assert "dropped a cloud" not in robot.log

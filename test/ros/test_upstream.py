@@ -1,0 +1,75 @@
+"""With the parts of ROS that have no wheels. These skip where those are not installed."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import Point, TransformStamped
+from helpers import colourless, iou
+from ros_helpers import labels_of
+
+from fs_pcseg_ros import Cloud
+from fs_pcseg_ros.ros.camera import FRAME, camera_message
+
+needs_ros2 = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
+LAUNCH = ("ros2", "launch", "fs_pcseg_ros", "segment.launch.py")
+
+
+@needs_ros2
+def test_ros2_launch_and_ros2_service_call(robot, lesson):
+    config = robot.folder / "mine.yaml"
+    config.write_text("/**/fs_pcseg: {ros__parameters: {voxel_size: 0.05, input: overruled}}")
+    robot.run(*LAUNCH, f"namespace:={robot.namespace}", f"params_file:={config}", "input:=points")
+    robot.label(camera_message(colourless(lesson)))
+    x, y, z = np.median(lesson.cloud.xyz[lesson.mask("person")], 0)
+    request = f"{{class_name: person, clicks: [{{x: {x:.3f}, y: {y:.3f}, z: {z:.3f}}}]}}"
+    call = ["ros2", "service", "call", f"{robot.namespace}/add_support", "fs_pcseg_ros/srv/AddSupport", request]
+    assert "success=True" in subprocess.run(call, capture_output=True, text=True, timeout=60).stdout
+    assert iou(labels_of(robot.label(camera_message(colourless(lesson)))) > 0, lesson.mask("person")) > 0.7
+    robot.wait_for(lambda: robot.values.get("voxel size (m)") == "0.05")
+    robot.stop()
+    assert "process has finished cleanly" in robot.log
+
+
+@needs_ros2
+def test_the_launched_demo_keeps_out_of_the_users_store(robot):
+    robot.run(*LAUNCH, f"namespace:={robot.namespace}", "demo:=true").wait_for(lambda: "IoU" in robot.log)
+    robot.stop()
+    assert robot.log.count("process has finished cleanly") == 2
+    assert not (robot.folder / "fs_pcseg").exists()
+
+
+def test_tf_levels_an_upside_down_camera_and_places_clicks(robot, lesson, query):
+    broadcaster = pytest.importorskip("tf2_ros").TransformBroadcaster(robot.node)
+
+    def mounted(scene, second):
+        """The frame of a camera whose axes are the map's, turned half a turn about x."""
+        xyz = (scene.cloud.xyz @ scene.cloud.pose[:3, :3].T) * (1, -1, -1)
+        message, transform = camera_message(Cloud(xyz)), TransformStamped(child_frame_id=FRAME)
+        message.header.stamp.sec, transform.header.frame_id = second, "map"
+        transform.transform.rotation.x, transform.transform.rotation.w, transform.transform.translation.x = (
+            1.0,
+            0.0,
+            7.0,
+        )
+
+        def broadcast():
+            for transform.header.stamp.sec in (second - 1, second + 1):
+                broadcaster.sendTransform(transform)
+
+        return message, xyz, broadcast
+
+    message, xyz, broadcast = mounted(lesson, 1000)
+    robot.start(fixed_frame="map").wait_for(
+        lambda: robot.status and "no transform from" in robot.status.message, lambda: robot.camera.publish(message)
+    )
+    timer = robot.node.create_timer(0.1, broadcast)
+    robot.label(message)
+    x, y, z = np.median(xyz[lesson.mask("person")], 0).tolist()
+    assert robot.teach("person", clicks=[Point(x=x + 7, y=-y, z=-z)], frame_id="map").success
+
+    robot.node.destroy_timer(timer)
+    message, _, broadcast = mounted(query, 50)  # the bag starts over
+    robot.node.create_timer(0.1, broadcast)
+    assert iou(labels_of(robot.label(message)) > 0, query.mask("person")) > 0.7

@@ -1,0 +1,124 @@
+"""The installed node as a process, and a client of it."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import PointCloud2, PointField
+
+from fs_pcseg_ros.io.pointcloud2 import read_fields
+from fs_pcseg_ros.ros.messages import as_bytes
+from fs_pcseg_ros.srv import AddSupport, ListSupports
+
+BIN = Path(sys.executable).parent
+PATIENCE = 90
+_numbers = itertools.count(1)
+
+
+def to_rclpy(message, frame_id):
+    layout = {name: getattr(message, name) for name in ("height", "width", "point_step", "row_step", "is_bigendian")}
+    fields = [PointField(name=f.name, offset=f.offset, datatype=f.datatype, count=f.count) for f in message.fields]
+    converted = PointCloud2(**layout, fields=fields, data=as_bytes(np.frombuffer(message.data, np.uint8)))
+    converted.header.frame_id = frame_id
+    return converted
+
+
+def labels_of(message):
+    return read_fields(message)["label"]
+
+
+class Robot:
+    """Each has a namespace of its own."""
+
+    def __init__(self, folder):
+        self.namespace, self.folder, self.process = f"/robot{next(_numbers)}", folder, None
+        self.node = rclpy.create_node("client", namespace=self.namespace)
+        self.labelled, self.status, self._clients = [], None, {}
+        self.camera = self.node.create_publisher(PointCloud2, "points", 5)
+        self.node.create_subscription(PointCloud2, "labelled_points", lambda m: self.labelled.append(m), 50)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_status, 10)
+
+    def start(self, **parameters):
+        options = [a for name, value in parameters.items() for a in ("-p", f"{name}:={value}")]
+        return self.run(BIN / "segment_node", "--ros-args", "-r", f"__ns:={self.namespace}", *options)
+
+    def run(self, *command):
+        self.status = None
+        with (self.folder / "log.txt").open("w") as log:
+            environment = os.environ | {"ROS_HOME": str(self.folder)}
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+        return self
+
+    def stop(self, how=signal.SIGINT):
+        """As a terminal does it: to the whole process group."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, how)
+        for client in self._clients.values():
+            self.node.destroy_client(client)
+        self._clients = {}
+        return self.process.wait(PATIENCE)
+
+    def close(self):
+        if self.process:
+            self.stop()
+        self.node.destroy_node()
+
+    @property
+    def log(self):
+        return (self.folder / "log.txt").read_text()
+
+    @property
+    def values(self):
+        return {pair.key: pair.value for pair in self.status.values} if self.status else {}
+
+    def wait_for(self, condition, meanwhile=None):
+        """`meanwhile` is called every two seconds."""
+        deadline, due = time.monotonic() + PATIENCE, 0
+        while not (outcome := condition()):
+            assert time.monotonic() < deadline, f"timed out; the node said:\n{self.log}"
+            assert self.process.poll() is None, f"the node has exited:\n{self.log}"
+            if meanwhile and time.monotonic() > due:
+                meanwhile()
+                due = time.monotonic() + 2
+            rclpy.spin_once(self.node, timeout_sec=0.05)
+        return outcome
+
+    def ask(self, kind, name, /, **fields):
+        self.wait_for(lambda: self.status)
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        self.wait_for(self._clients[name].service_is_ready)
+        return self._clients[name].call_async(kind.Request(**fields))
+
+    def call(self, kind, name, /, **fields):
+        future = self.ask(kind, name, **fields)
+        self.wait_for(future.done)
+        return future.result()
+
+    def teach(self, name, mask=None, **fields):
+        if mask is not None:
+            fields["mask"] = as_bytes(mask)
+        return self.call(AddSupport, "add_support", class_name=name, **fields)
+
+    def supports(self):
+        return self.call(ListSupports, "list_supports").supports
+
+    def label(self, message, publisher=None):
+        """Publish until the answer comes: a frame sent before discovery is complete is lost."""
+        self.wait_for(lambda: self.status)
+        message.header.stamp.nanosec = next(_numbers)
+        self.labelled.clear()
+        return self.wait_for(
+            lambda: next((m for m in self.labelled if m.header == message.header), None),
+            lambda: (publisher or self.camera).publish(message),
+        )
+
+    def _note_status(self, report):
+        self.status = next((s for s in report.status if s.name.startswith(f"{self.namespace}/")), self.status)
