@@ -31,20 +31,20 @@ ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} training/fs_pcseg_training DESTINATION ${python_dir}
   PATTERN "__pycache__" EXCLUDE
   # Left in the source tree by `pip install -e`
-  PATTERN "*.so" EXCLUDE
-  REGEX "/${PROJECT_NAME}/(msg|srv)(/|$)" EXCLUDE)
+  PATTERN "*.so" EXCLUDE PATTERN "msg/*" EXCLUDE PATTERN "srv/*" EXCLUDE)
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME})
 
 # The executables name the interpreter that built them, so they find torch with no virtual environment active.
 function(install_command name module)
-  file(CONFIGURE OUTPUT commands/${name} CONTENT
-    "#!${Python3_EXECUTABLE}\nfrom ${module} import main\n\nraise SystemExit(main())\n")
+  file(GENERATE OUTPUT commands/${name}
+    CONTENT "#!${Python3_EXECUTABLE}\nfrom ${module} import main\n\nraise SystemExit(main())\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   foreach(destination IN LISTS ARGN)
     install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/commands/${name}" DESTINATION ${destination})
   endforeach()
 endfunction()
 install_command(segment_node fs_pcseg_ros.ros.main lib/${PROJECT_NAME})
-install_command(demo_node fs_pcseg_ros.ros.demo lib/${PROJECT_NAME})
+install_command(segment_demo_node fs_pcseg_ros.ros.demo lib/${PROJECT_NAME})
 install_command(fs-pcseg fs_pcseg_ros.cli.main bin lib/${PROJECT_NAME})
 install_command(fs-pcseg-train fs_pcseg_training.main bin)
 

@@ -62,12 +62,11 @@ class BuildInterfaces(build_py):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(file, target)
 
-        # Type support is loaded by name from PREFIX/lib. CMake's executables name the interpreter of pip's build
-        # environment, so `ros2 launch` and `ros2 run` are given ones that use the interpreter beside them.
+        # `ros2 launch` looks in PREFIX/lib/PACKAGE. The executables that CMake put there name the interpreter of
+        # this build, so they become forwarders to the console scripts that pip writes on installing.
         executables = list(prefix.glob(f"lib/{NAME}/*"))
         for file in executables:
-            trampoline = '#!/bin/sh\n"exec" "$(dirname "$0")/../../bin/python3" "$0" "$@"\n'
-            file.write_text(trampoline + file.read_text().split("\n", 1)[1])
+            file.write_text(f'#!/bin/sh\nexec "$(dirname "$0")/../../bin/{file.name}" "$@"\n')
         self.distribution.data_files += [
             (str(file.parent.relative_to(prefix)), [str(file)])
             for file in [*prefix.glob("lib/*.so"), *prefix.glob("share/**/*"), *executables]

@@ -199,8 +199,8 @@ class Segmenter:
 
     def _summarise(self, info: SupportInfo, encoded: Encoded, mask: np.ndarray) -> Support:
         assert encoded.prepared and encoded.features
-        share = encoded.prepared.voxels.share(upload(mask, self.device).flatten())
-        return self._model.summarise(encoded.features, share, info.exhaustive, info.negative)
+        marked = upload(mask, self.device).flatten()
+        return self._model.summarise(encoded.prepared, encoded.features, marked, info.exhaustive, info.negative)
 
 
 def _all_background(valid: np.ndarray, classes: dict[int, str]) -> Segmentation:

@@ -62,6 +62,6 @@ def _nodes(context: LaunchContext) -> list[Action]:
     finish = [OpaqueFunction(function=lambda _: scratch.cleanup()), Shutdown(reason="the node has stopped")]
     return [
         node,
-        Node(executable="demo_node", remappings=[("points", values["input"])], **common),
+        Node(executable="segment_demo_node", remappings=[("points", values["input"])], **common),
         RegisterEventHandler(OnProcessExit(target_action=node, on_exit=finish)),
     ]

@@ -1,4 +1,4 @@
-"""The `demo_node` executable."""
+"""The `segment_demo_node` executable."""
 
 import argparse
 from pathlib import Path

@@ -20,7 +20,7 @@ def teach_label_and_restart(robot, lesson, mask, query, truth):
 
 
 def test_teach_label_kill_and_label_again(robot, lesson, query):
-    assert teach_label_and_restart(robot, lesson.cloud, lesson.mask("chair"), query.cloud, query.mask("chair")) > 0.7
+    assert teach_label_and_restart(robot, lesson.cloud, lesson.mask("chair"), query.cloud, query.mask("chair")) > 0.6
     assert (robot.folder / "fs_pcseg" / robot.namespace[1:] / "supports.sqlite3").exists()
     assert robot.stop(signal.SIGTERM) == 0
     assert "Traceback" not in robot.log

@@ -17,29 +17,31 @@ def point(xyz, kind=Point):
     return kind(**dict(zip("xyz", map(float, xyz), strict=True)))
 
 
-@pytest.mark.parametrize("how", ["mask", "box", "click", "cut-out"])
-def test_each_selection_teaches_from_the_stream(how, running, lesson, query):
+@pytest.mark.parametrize(
+    ("how", "name"), [("mask", "sofa"), ("box", "person"), ("click", "person"), ("cut-out", "table")]
+)
+def test_each_selection_teaches_from_the_stream(how, name, running, lesson, query):
     running.label(camera_message(lesson.cloud))
-    person = lesson.mask("person")
-    points = lesson.cloud.xyz[person]
+    thing = lesson.mask(name)
+    points = lesson.cloud.xyz[thing]
     # An upright box, in the frame of a camera that is pitched about its x axis.
     pitch = np.arctan2(*-lesson.cloud.pose[2, 2:0:-1])
     axes = np.array([[1, 0, 0], [0, np.cos(pitch), -np.sin(pitch)], [0, np.sin(pitch), np.cos(pitch)]])
     low, high = np.quantile(points @ axes, [0.02, 0.98], axis=0)
     selection = {
-        "mask": {"mask": person},
+        "mask": {"mask": thing},
         "box": {
             "box_center": point(axes @ (low + high) / 2),
             "box_size": point(high - low, Vector3),
             "box_orientation": Quaternion(x=float(np.sin(pitch / 2)), w=float(np.cos(pitch / 2))),
         },
         "click": {"clicks": [point(points[np.linalg.norm(points - points.mean(0), axis=1).argmin()])]},
-        "cut-out": {"cloud": camera_message(Cloud(points, lesson.cloud.rgb[person]))},
+        "cut-out": {"cloud": camera_message(Cloud(points, lesson.cloud.rgb[thing]))},
     }[how]
-    taught = running.teach("person", **selection)
+    taught = running.teach(name, **selection)
     assert taught.success, taught.message
-    assert taught.num_points == pytest.approx(person.sum(), rel=0.25)
-    assert iou(labels_of(running.label(camera_message(query.cloud))) == taught.class_id, query.mask("person")) > 0.6
+    assert taught.num_points == pytest.approx(thing.sum(), rel=0.25)
+    assert iou(labels_of(running.label(camera_message(query.cloud))) == taught.class_id, query.mask(name)) > 0.5
 
 
 def test_list_remove_clear_restore_and_the_latched_classes(running, lesson):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...geometry import Prepared
+from ...geometry.stand import stand_on_floor
 from ..checkpoint import Checkpoint
 from .encoder import Encoder
 from .features import Features
@@ -28,7 +29,10 @@ class DefaultModel:
     def encode(self, cloud: Prepared) -> Features:
         return self._encoder(cloud)
 
-    def summarise(self, features: Features, share: Tensor, exhaustive: bool, negative: bool) -> Support:
+    def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
+        share = cloud.voxels.share(mask)
+        if (share[1:] == 1).all():
+            features = self._in_context(cloud, features)
         return summarise(features, share, self._background, exhaustive, negative)
 
     def condition(self, classes: Sequence[Sequence[Support]], voxel_size: float, coloured: bool) -> Matcher:
@@ -37,6 +41,13 @@ class DefaultModel:
 
     def warm_up(self) -> None:
         self._encoder.warm_up()
+
+    def _in_context(self, cut_out: Prepared, features: Features) -> Features:
+        """Shapes are learned among their surroundings, so half of a cut-out's rows are given a floor to stand on."""
+        stood = stand_on_floor(cut_out.voxels)
+        shape = features.parts[0].clone()
+        shape[1::2] = self._encoder(stood).parts[0][stood.voxels.of_point[1 : features.count : 2]]
+        return Features((shape, *features.parts[1:]))
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, device: torch.device, image_model: Path | None) -> "DefaultModel":

@@ -1,0 +1,1 @@
+"""Speed and memory: `python -m benchmark` from the checkout. It needs no ROS and no installation."""
