@@ -29,7 +29,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
     """A copy of `array` on `device`. To a GPU it goes through pinned memory, without waiting for it."""
     dtype = torch.from_numpy(np.empty(0, array.dtype)).dtype
-    staged = torch.empty(array.shape, dtype=dtype, pin_memory=device.type == "cuda")
+    staged = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=device.type == "cuda")
     np.copyto(staged.numpy(), array)
     return staged.to(device, non_blocking=True)
 

@@ -173,6 +173,9 @@ class Segmenter:
     def warm_up(self) -> None:
         """Do now what would otherwise slow the first frames. It never downloads anything."""
         self._model.warm_up()
+        wall = np.stack([*np.mgrid[-1:1:0.02, -1:1:0.02], np.ones((100, 100))], -1)
+        for xyz, pose in ((wall, None), (wall, np.eye(4)), (wall[..., ::-1], None)):  # each way of levelling
+            self.encode(Cloud(xyz, pose=pose), voxel_size=0.04)
 
     def close(self) -> None:
         """Release the store. Everything in it has been committed already."""

@@ -6,21 +6,36 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..device import upload
+from ..graphs import Graphed
 from .constants import axes, per_device
 from .planes import apply, fit_planes, moments
-from .points import Points
+from .points import SAMPLE, Points
 from .survey import OPTICAL_AXIS, Survey
 
 _PATCHES = 384
 
 
 def level(points: Points, survey: Survey, pose: np.ndarray | None, last_up: np.ndarray | None = None) -> Tensor:
-    """The rotation from the cloud's frame to the levelled one. Its last row is "up"."""
-    normals, weights = _patches(points.sample / max(survey.radius, 1e-6))
-    given = last_up if pose is None else pose[2, :3]
-    up = None if given is None else normalize(upload(given.astype(np.float32), normals.device), dim=0)
-    if pose is None or up is None:
-        up = _find_up(normals, weights, survey, up)
+    """The rotation from the cloud's frame to the levelled one. Its last row is "up".
+
+    `last_up` is a hint from the frame before, for a cloud with no pose.
+    """
+    sample = points.sample / max(survey.radius, 1e-6)
+    known = pose[2, :3] if pose is not None else np.zeros(3) if last_up is None else last_up
+    arguments = [upload(known.astype(np.float32), sample.device)]
+    if pose is None:
+        forward = 0.0 if survey.gaze is None else survey.gaze[2]
+        frame = _optical if forward > OPTICAL_AXIS else _opengl if forward < -OPTICAL_AXIS else _upright
+        arguments.append(frame(sample.device))
+    return (_graphed_rotation if len(sample) == SAMPLE else _rotation)(sample, *arguments)
+
+
+def _rotation(sample: Tensor, up: Tensor, candidates: Tensor | None = None) -> Tensor:
+    """With `candidates` to choose from, `up` is only the hint."""
+    normals, weights = _patches(sample)
+    up = normalize(up, dim=0)
+    if candidates is not None:
+        up = _find_up(normals, weights, candidates, up)
     identity = axes(up.device)
     x = normalize(torch.where(up[0].abs() < 0.9, identity[0] - up[0] * up, identity[1] - up[1] * up), dim=0)
     y = torch.linalg.cross(up, x)
@@ -31,6 +46,9 @@ def level(points: Points, survey: Survey, pose: np.ndarray | None, last_up: np.n
     yaw = torch.atan2(weights @ angles.sin(), weights @ angles.cos() + 0.05) / 4
     x = yaw.cos() * x + yaw.sin() * y
     return torch.stack([x, torch.linalg.cross(up, x), up])
+
+
+_graphed_rotation = Graphed(_rotation)
 
 
 def _patches(sample: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,18 +64,13 @@ def _patches(sample: Tensor) -> tuple[Tensor, Tensor]:
     return normals.T, flat
 
 
-def _find_up(normals: Tensor, weights: Tensor, survey: Survey, last_up: Tensor | None) -> Tensor:
+def _find_up(normals: Tensor, weights: Tensor, candidates: Tensor, hint: Tensor) -> Tensor:
     """The plausible direction that most patches are square to, whether as floors or as walls."""
-    forward = 0.0 if survey.gaze is None else survey.gaze[2]
-    candidates = (_optical if abs(forward) > OPTICAL_AXIS else _upright)(normals.device)
     directions, plausible = candidates[:, :3], candidates[:, 3]
-    if forward < -OPTICAL_AXIS:  # y up and z backward, as in OpenGL
-        directions = directions * (2 * axes(normals.device)[0] - 1)
     cosines = (directions @ normals.T) ** 2
     votes = (torch.exp((cosines - 1) / 0.02) + 0.5 * torch.exp(-cosines / 0.02)) @ weights
-    merit = (votes + 3) * plausible
-    if last_up is not None:  # flat within 30 degrees, so that it chooses between peaks and never shifts one
-        merit = merit * (1 + 1.5 * (directions @ last_up > 0.87))
+    # The hint is flat within 30 degrees, so that it chooses between peaks and does not shift one.
+    merit = (votes + 3) * plausible * (1 + 1.5 * (directions @ hint > 0.87))
     up = directions.index_select(0, merit.argmax()[None])[0]
     for tolerance in (0.03, 0.02, 0.01, 0.005, 0.005):
         cosine = normals @ up
@@ -74,6 +87,12 @@ def _optical() -> Tensor:
     # Looking straight down at a floor and straight at a wall give the same cloud. The wall is more common.
     plausible = torch.exp(-(((pitch - 0.45) / 1.1) ** 2) - (roll / 0.6) ** 2)
     return torch.stack([roll.sin(), -roll.cos() * pitch.cos(), -roll.cos() * pitch.sin(), plausible], 1)
+
+
+@per_device
+def _opengl() -> Tensor:
+    """The same for a camera with y up and z backward."""
+    return _optical(torch.device("cpu")) * torch.tensor([1, -1, -1, 1])
 
 
 @per_device

@@ -2,9 +2,9 @@ import pytest
 import torch
 from helpers import CPU, colourless, iou, prepared
 
-from fs_pcseg_ros import Segmenter
+from fs_pcseg_ros import Cloud, Segmenter
 from fs_pcseg_ros.geometry import chunks
-from fs_pcseg_ros.geometry.pyramid import build_pyramid, pad_pyramid
+from fs_pcseg_ros.geometry.pyramid import Level, build_pyramid, pad_pyramid
 from fs_pcseg_ros.models import WEIGHTS, load_model
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.default import encoder
@@ -36,6 +36,31 @@ def test_the_shape_network_never_reads_a_value_on_the_host(lesson):
     """That is what lets a CUDA graph capture it. Tensors on the meta device have no values to read."""
     voxels = prepared(colourless(lesson), 0.08).voxels
     assert shape_features(voxels, 5, torch.device("meta")).shape == (len(voxels) - 1, 64)
+
+
+def test_warming_up_captures_the_tables_that_frames_bring(lesson):
+    for depth, level in enumerate(build_pyramid(prepared(colourless(lesson)).voxels)):
+        assert [(t.dtype, t.shape[1:]) for t in Level.empty(depth, CPU)] == [(t.dtype, t.shape[1:]) for t in level]
+
+
+@pytest.mark.parametrize("kind", ["organised", "unorganised", "scan"])
+def test_no_tensor_is_made_on_the_default_device(segmenter, lesson, kind, monkeypatch):
+    """On a GPU, such a tensor would be on the wrong device. Here the default is made the wrong one."""
+    monkeypatch.setattr("fs_pcseg_ros.geometry.views.scan.PATCHES", 4)
+    xyz, rgb = lesson.cloud.xyz, lesson.cloud.rgb
+    flat = xyz.reshape(-1, 3) + (100 if kind == "scan" else 0)
+    cloud = Cloud(xyz, rgb) if kind == "organised" else Cloud(flat, rgb.reshape(-1, 3))
+
+    def use():
+        segmenter.clear_supports()
+        encoded = segmenter.encode(cloud)
+        segmenter.add_support("thing", encoded, segmenter.select(encoded, [cloud.xyz[cloud.valid][-1]]))
+        segmenter.add_support("cut-out", Cloud(xyz[lesson.mask("table")]))
+        return segmenter.segment(encoded).mask("thing")
+
+    expected = use()  # this also makes the constant tables, which are built on the host
+    with torch.device("meta"):
+        assert iou(use(), expected) == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])

@@ -11,8 +11,8 @@ from ...geometry import Prepared
 from ...geometry.chunks import CHUNK, bucket, pad_rows
 from ...geometry.pyramid import DEPTH, Level, Pyramid, build_pyramid, pad_pyramid
 from ...geometry.views import picture_shapes, take_views
+from ...graphs import Graphed
 from ..dinov2 import PATCH, Dinov2
-from ..graphs import Graphed
 from ..hub import find_image_model, has_image_model
 from .appearance import colour_features, sample_patches
 from .descriptors import describe

@@ -1,10 +1,13 @@
-"""CUDA graphs: a network's hundreds of small kernels, replayed with one launch."""
+"""CUDA graphs: hundreds of small kernels, replayed with one launch."""
 
 import threading
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
+
+_Capture = tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]  # with its inputs and its output
+_CAPTURING = threading.Lock()  # a process may capture one graph at a time
 
 
 class Graphed:
@@ -15,14 +18,14 @@ class Graphed:
 
     def __init__(self, function: Callable[..., Tensor]) -> None:
         self._function = function
-        self._captures: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+        self._captures: dict[tuple[object, ...], _Capture] = {}
         self._lock = threading.Lock()  # the captured inputs and output are shared between callers
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         if not inputs[0].is_cuda:
             return self._function(*inputs)
-        shapes = tuple(tensor.shape for tensor in inputs)
-        with self._lock, torch.cuda.device(inputs[0].device):
+        shapes = (inputs[0].device, *(tensor.shape for tensor in inputs))
+        with self._lock, torch.cuda.device(inputs[0].device), torch.inference_mode():
             if shapes not in self._captures:
                 self._captures[shapes] = self._capture([tensor.clone() for tensor in inputs])
             graph, slots, output = self._captures[shapes]
@@ -31,7 +34,7 @@ class Graphed:
             graph.replay()
             return output.clone()
 
-    def _capture(self, slots: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+    def _capture(self, slots: list[Tensor]) -> _Capture:
         # A first run, on the stream that will capture, makes the tables and workspaces that capturing cannot.
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
@@ -39,8 +42,8 @@ class Graphed:
             self._function(*slots)
         torch.cuda.current_stream().wait_stream(stream)
         # The graphs can share their scratch memory, because they never overlap and each output is copied at once.
-        pool = next((graph.pool() for graph, _, _ in self._captures.values()), None)
+        pool = next((graph.pool() for graph, _, out in self._captures.values() if out.device == slots[0].device), None)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+        with _CAPTURING, torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
             output = self._function(*slots)
         return graph, slots, output
