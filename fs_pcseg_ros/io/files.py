@@ -1,8 +1,12 @@
 """Point cloud files, each format through the library that its users know."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass
+from io import BufferedReader, BytesIO
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import numpy as np
 
@@ -33,22 +37,41 @@ def _columns(records: np.ndarray) -> _Columns:
     return {name: records[name] for name in records.dtype.names or ()}
 
 
+def _opened(path: Path, text_marker: bytes) -> BinaryIO:
+    """The libraries stumble over stray spaces, blank lines and comments in other scripts, so text loses those first."""
+    with path.open("rb") as file:
+        start = file.read(1 << 14)
+    if not start:
+        raise ValueError("the file is empty")
+    if not re.search(text_marker, start):
+        return path.open("rb")
+    lines = (b" ".join(line.split()) for line in path.read_bytes().removeprefix(BOM_UTF8).splitlines())
+    return BytesIO(b"".join(line + b"\n" for line in lines if line and not line.startswith((b"#", b"comment"))))
+
+
 def _read_pcd(path: Path) -> tuple[_Columns, np.ndarray]:
     from pypcd4 import PointCloud
 
-    file = PointCloud.from_path(path)
+    with _opened(path, rb"DATA\s+ascii") as stream:
+        file = PointCloud.from_fileobj(cast(BufferedReader, stream))
     header, records = file.metadata, np.atleast_1d(file.pc_data)
     if len(records) != header.points:
         raise ValueError(f"the header declares {header.points} points, but the file holds {len(records)}")
     if header.height > 1 and header.height * header.width == len(records):
         records = records.reshape(header.height, header.width)
-    return _columns(records), np.array(header.viewpoint[:3])
+    columns = _columns(records)
+    # Some programs print the packed colour as an integer, yet declare it a float. Real packed floats are never whole.
+    rgb = columns.get("rgb")
+    if rgb is not None and rgb.dtype.kind == "f" and ((rgb >= 0) & (rgb < 1 << 24) & (rgb == np.trunc(rgb))).all():
+        columns["rgb"] = rgb.astype(np.uint32)
+    return columns, np.array(header.viewpoint[:3])
 
 
 def _read_ply(path: Path) -> tuple[_Columns, None]:
     from plyfile import PlyData
 
-    file = PlyData.read(path)
+    with _opened(path, rb"format\s+ascii") as stream:
+        file = PlyData.read(stream)
     return _columns(np.array(file["vertex"].data)), None
 
 

@@ -15,12 +15,12 @@ XYZ = RNG.normal(size=(12, 3)).round(3).astype(np.float32)
 RGB = RNG.integers(0, 256, (12, 3), np.uint8)
 
 
-def write_pcd(path, height=1, end="\n"):
+def write_pcd(path, height=1, end="\n", colour_type="U"):
     """As PCL writes text: colour as an unsigned integer."""
-    header = "# .PCD v0.7\nVERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F U\nCOUNT 1 1 1 1\n"
+    header = f"# .PCD für\nVERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F {colour_type}\nCOUNT 1 1 1 1\n"
     header += f"WIDTH {12 // height}\nHEIGHT {height}\nVIEWPOINT 1 2 3 1 0 0 0\nPOINTS 12\nDATA ascii\n"
-    rows = "".join(f"{x} {y} {z} {colour}\n" for (x, y, z), colour in zip(XYZ, packed(RGB), strict=True))
-    path.write_text(header + rows, newline=end)
+    rows = "".join(f"{x} {y} {z} {colour}\n" for (x, y, z), colour in zip(XYZ, packed(RGB) & 0xFFFFFF, strict=True))
+    path.write_bytes((header + rows).replace("\n", end).encode())
 
 
 def write_ply(path, **options):
@@ -39,6 +39,8 @@ def write_las(path):
 WRITERS = {
     "text.pcd": write_pcd,
     "WINDOWS.PCD": lambda path: write_pcd(path, end="\r\n"),
+    "untidy.pcd": lambda path: write_pcd(path, end=" \t\n\n"),
+    "float-colour.pcd": lambda path: write_pcd(path, colour_type="F"),
     "binary.ply": write_ply,
     "big.ply": lambda path: write_ply(path, byte_order=">"),
     "text.ply": lambda path: write_ply(path, text=True),
