@@ -19,7 +19,7 @@ DEPTH = 6  # cells of 1, 2, 4, ... 32 voxels
 class Level(NamedTuple):
     cells: Tensor  # (n, 3) integer coordinates, in this level's cells
     neighbours: Tensor  # (n, 27) rows of this level, in the order of `around`
-    children: Tensor  # (n, 8) rows of the finer level; (n, 0) at the finest
+    children: Tensor  # (n, 8) rows of the finer level; a column of 0 at the finest
     parent: Tensor  # (n,) a row of the coarser level; 0 at the coarsest
 
     @classmethod
@@ -27,7 +27,7 @@ class Level(NamedTuple):
         """A level with nothing but the null cell."""
         wide, narrow = torch.zeros(1, 3, dtype=torch.int64, device=device), torch.int32
         return cls(
-            wide, wide.new_zeros(1, 27, dtype=narrow), wide.new_zeros(1, 8 * (depth > 0), dtype=narrow), wide[:, 0]
+            wide, wide.new_zeros(1, 27, dtype=narrow), wide.new_zeros(1, 8 if depth else 1, dtype=narrow), wide[:, 0]
         )
 
 
@@ -36,7 +36,7 @@ Pyramid = Sequence[Level]
 
 def build_pyramid(voxels: Voxels) -> Pyramid:
     codes, cells = voxels.codes, [voxels.cells]
-    children = [codes.new_zeros(len(codes), 0, dtype=torch.int32)]
+    children = [codes.new_zeros(len(codes), 1, dtype=torch.int32)]
     parents, slots = [], []
     for _ in range(DEPTH - 1):
         coarse = codes >> 3

@@ -94,7 +94,7 @@ def test_checkpoints_describe_themselves_and_bad_ones_are_refused(tmp_path, monk
     path.write_bytes(b"not a model")
     with pytest.raises(ValueError, match="not an fs_pcseg_ros checkpoint"):
         load_model(path, CPU)
-    Checkpoint("default", checkpoint.config, "", {}).save(path)
+    Checkpoint("default", checkpoint.config, "", {"stray": torch.ones(1)}).save(path)
     with pytest.raises(ValueError, match="Missing key"):
         load_model(path, CPU)
     with monkeypatch.context() as later:

@@ -10,7 +10,7 @@ from ..constants import axes
 from ..prepare import Prepared
 from .render import Projection, Views, drawable, paint
 
-PATCHES = 540  # the picture's area
+PATCHES = 336  # the picture's area
 ASPECTS = tuple((4 / 3) ** power for power in (-4, -2, -1, 0, 1, 2, 4, 8))  # few, so that shapes repeat
 _LEAST_VIEW = 0.6  # of a frame's side, or as a tangent: a small thing is not magnified more than that allows
 _GAP = 3  # point spacings
