@@ -14,8 +14,8 @@ from ..models.default.features import Features
 MAX_CLICKS = 100
 _REACH = 3.0  # voxels from a click to the nearest surface; but at least
 _LEAST_REACH = 0.05  # m
-_WEIGHTS = (1.0, 1.5, 0.5)  # of shape, appearance and colour
-_ALIKE = {True: 0.75, False: 0.7}  # with colour and without
+_WEIGHTS = (1.0, 1.0, 0.7)  # of shape, appearance and colour
+_ALIKE = {True: 0.78, False: 0.8}  # with colour and without
 _ROUNDS = 2
 
 

@@ -4,7 +4,9 @@ from ..prepare import Prepared
 from . import camera, scan
 from .render import Views
 
-__all__ = ["Views", "picture_shapes", "take_views"]
+BATCH = 6 * scan.STATIONS  # the pictures of one area of a scan
+
+__all__ = ["BATCH", "Views", "picture_shapes", "take_views"]
 
 
 def take_views(cloud: Prepared, patch: int) -> Views:
@@ -16,7 +18,7 @@ def take_views(cloud: Prepared, patch: int) -> Views:
 
 
 def picture_shapes(patch: int) -> list[tuple[int, ...]]:
-    """Every shape that `Views.images` can have."""
+    """Every shape that `Views.images` can have, but that a large scan has several times a small one's pictures."""
     side = scan.PATCHES * patch
     frames = [(1, 3, *camera.picture_size(aspect, patch)) for aspect in camera.ASPECTS]
-    return [(6 * scan.STATIONS, 3, side, side), *frames]
+    return [(BATCH, 3, side, side), *frames]

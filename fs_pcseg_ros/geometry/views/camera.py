@@ -69,9 +69,9 @@ def from_viewpoint(cloud: Prepared, patch: int) -> Views:
     height, width = picture_size(aspect, patch)
     spacing = (filled * height * width / cloud.points.count) ** 0.5
 
-    xyz, rgb, valid = drawable(cloud)
-    drawn = Projection(torch.zeros_like(valid, dtype=torch.long), (tangents(xyz) - corner) / extent, xyz[2])
-    shown = valid & ((drawn.uv - 0.5).abs().amax(0) < 0.5)
+    xyz, rgb = drawable(cloud, cloud.points.valid)
+    drawn = Projection(torch.zeros_like(xyz[2], dtype=torch.long), (tangents(xyz) - corner) / extent, xyz[2])
+    shown = (drawn.uv - 0.5).abs().amax(0) < 0.5
     image = paint(drawn, rgb, shown, (1, height, width), _GAP * max(1, spacing))
     return _one_view(image, (tangents(voxels.centroids.T) - corner) / extent)
 

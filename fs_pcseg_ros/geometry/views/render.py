@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
 
 from ..prepare import Prepared
+from ..sampling import spread
 
 _MOST_POINTS = 400_000  # that are drawn
 
@@ -30,13 +31,14 @@ class Projection(NamedTuple):
         return (self.image * height + (v * height).long()) * width + (u * width).long()
 
 
-def drawable(cloud: Prepared) -> tuple[Tensor, Tensor, Tensor]:
-    """Grid coordinates (3, n), colours (3, n) and validity of the points that are drawn."""
+def drawable(cloud: Prepared, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """Grid coordinates (3, n) and colours (3, n) of the `wanted` points, or of enough of them."""
     points = cloud.points
     assert points.rgb is not None
-    step = slice(None, None, -(-points.count // _MOST_POINTS))
-    xyz = cloud.voxels.to_grid((points.given[step] - points.middle).float()).T.contiguous()
-    return xyz.nan_to_num_(0).clamp_(-1e7, 1e7), points.rgb[step].T, points.valid[step]
+    index = wanted.nonzero()[:, 0]
+    index = spread(index, _MOST_POINTS) if len(index) > _MOST_POINTS else index
+    xyz = cloud.voxels.to_grid((points.given.index_select(0, index) - points.middle).float()).T.contiguous()
+    return xyz.nan_to_num_(0).clamp_(-1e7, 1e7), points.rgb.index_select(0, index).T
 
 
 def nearest_depths(points: Projection, footprints: Tensor, images: int, side: int) -> Tensor:

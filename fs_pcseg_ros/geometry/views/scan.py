@@ -6,11 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, one_hot, pad
 
+from ..points import SAMPLE
 from ..prepare import Prepared
+from ..sampling import spread
 from .render import Projection, Views, drawable, nearest_depths, paint
 
-STATIONS = 3
+AREA = 50_000  # voxels, at most
+STATIONS = 3  # in each area
 PATCHES = 16  # along a side of each of a station's six pictures
+_SURROUNDINGS = 50  # voxels around an area that are in its pictures too
 _DEPTH_SIDE = 128  # pixels
 _GAP = 16  # pixels
 _HIDDEN = 0.01  # the weight of a picture in which a voxel is behind something
@@ -19,33 +23,55 @@ _EYE_HEIGHT = 25, 38  # voxels, at least and at most: 1 to 1.5 m in a room
 
 
 def from_stations(cloud: Prepared, patch: int) -> Views:
-    voxels, side = cloud.voxels, PATCHES * patch
-    xyz, rgb, valid = drawable(cloud)
+    """A large scan is divided into areas of about a room, each with stations of its own."""
+    voxels = cloud.voxels
+    areas = _areas(voxels.centroids, torch.arange(1, len(voxels), device=voxels.codes.device))
+    parts = [_photograph(cloud, rows, PATCHES * patch, 6 * STATIONS * number) for number, rows in enumerate(areas)]
+    images, *sightings = (torch.cat(column) for column in zip(*parts, strict=True))
+    order = pad(torch.cat(areas).argsort(), (1, 0))
+    return Views(images, *(column[order] for column in sightings))
+
+
+def _areas(centroids: Tensor, rows: Tensor) -> list[Tensor]:
+    """Divide `rows` across the longer side of their floor plan, until the parts are small enough."""
+    if (parts := -(-len(rows) // AREA)) == 1:
+        return [rows]
+    plan = centroids[rows, :2]
+    ordered = rows[plan[:, plan.std(0).argmax()].argsort(stable=True)]
+    cut = len(rows) * (parts // 2) // parts
+    return _areas(centroids, ordered[:cut]) + _areas(centroids, ordered[cut:])
+
+
+def _photograph(cloud: Prepared, rows: Tensor, side: int, first_image: int) -> Views:
+    centroids = cloud.voxels.centroids
+    own = centroids[rows]
+    near = ((centroids > own.amin(0) - _SURROUNDINGS) & (centroids < own.amax(0) + _SURROUNDINGS)).all(1)
+    near[:1] = False
+    obstacles, (xyz, rgb) = centroids[near], drawable(cloud, near[cloud.voxels.of_point])
+    stations = _around(cloud) if cloud.survey.radius < _LONE_RADIUS else _within(spread(own, SAMPLE), cloud.voxels.top)
     images, sightings = [], []
-    for number, station in enumerate(_around(cloud) if cloud.survey.radius < _LONE_RADIUS else _within(cloud)):
+    for number, station in enumerate(stations):
         # Each station is turned differently, so that no object is cut by the edge of a picture in all of them.
         yaw = number * math.pi / 2 / STATIONS
-        drawn, placed = _onto_cube(xyz - station[:, None], yaw), _onto_cube((voxels.centroids - station).T, yaw)
+        drawn, solid, placed = (_onto_cube(p - station[:, None], yaw) for p in (xyz, obstacles.T, own.T))
         # A slanted surface spans a range of depths within one pixel, and must not hide itself.
-        limits = 1.08 * nearest_depths(placed, 0.6 / placed.depth, 6, _DEPTH_SIDE) + 2.5
-        shown = valid & (drawn.depth < limits[drawn.pixels(_DEPTH_SIDE, _DEPTH_SIDE)])
+        limits = 1.08 * nearest_depths(solid, 0.6 / solid.depth, 6, _DEPTH_SIDE) + 2.5
+        shown, clear = (p.depth < limits[p.pixels(_DEPTH_SIDE, _DEPTH_SIDE)] for p in (drawn, placed))
         small = paint(drawn, rgb, shown, (6, side // 2, side // 2), _GAP)
         images.append(interpolate(small, (side, side), mode="bilinear"))
-        clear = (placed.depth < limits[placed.pixels(_DEPTH_SIDE, _DEPTH_SIDE)]) + _HIDDEN
-        sightings.append((placed.image + 6 * number, placed.uv.T, clear))
+        sightings.append((placed.image + first_image + 6 * number, placed.uv.T, clear + _HIDDEN))
     return Views(torch.cat(images), *(torch.stack(column, 1) for column in zip(*sightings, strict=True)))
 
 
-def _within(cloud: Prepared) -> Tensor:
+def _within(sample: Tensor, top: Tensor) -> Tensor:
     """(STATIONS, 3): spots at eye height, each in the clearest part of its share of the floor plan."""
-    sample = cloud.voxels.to_grid(cloud.points.sample)
     plan = sample[:, :2]
     centres = plan[torch.arange(STATIONS, device=plan.device) % len(plan)]
     for _ in range(8):  # k-means
         members = one_hot(torch.cdist(plan, centres).argmin(1), STATIONS).T.float()
         centres = members @ plan / members.sum(1, keepdim=True).clamp_min(1)
     spots = pad(0.9 * plan[:512] + 0.1 * plan.mean(0), (0, 1))
-    spots[:, 2] += (0.6 * cloud.voxels.top).clamp(*_EYE_HEIGHT)
+    spots[:, 2] += (0.6 * top).clamp(*_EYE_HEIGHT)
     clearance = torch.cdist(spots, sample).amin(1).clamp_max(_EYE_HEIGHT[0])
     return spots[(clearance - 0.35 * torch.cdist(centres, spots[:, :2])).argmax(1)]
 

@@ -1,9 +1,12 @@
 """What a voxel looks like: the image model's features where it appears, and the colours around it."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
+from ...geometry.chunks import in_batches
 from ...geometry.constants import octants, per_device
 from ...geometry.pyramid import Pyramid
 from ...geometry.views import Views
@@ -13,13 +16,16 @@ COLOUR_FEATURES = 64
 
 def sample_patches(patches: Tensor, views: Views) -> Tensor:
     """(V, C) unit vectors: (B, rows, columns, C) `patches`, interpolated at each voxel and averaged over its views."""
-    _, rows, columns, _ = patches.shape
-    x = (views.uv[..., :1] * columns - 0.5).clamp(0, columns - 1.001)
-    y = (views.uv[..., 1:] * rows - 0.5).clamp(0, rows - 1.001)
-    _, down, right = octants(x.device)[:4].T
-    index = (views.image[..., None] * rows + y.long() + down) * columns + x.long() + right
-    weight = views.weight[..., None] * (1 - (x.frac() - right).abs()) * (1 - (y.frac() - down).abs())
     table = normalize(patches.flatten(0, 2), dim=1)
+    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), views.image, views.uv, views.weight)
+
+
+def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tensor, clarity: Tensor) -> Tensor:
+    x = (uv[..., :1] * columns - 0.5).clamp(0, columns - 1.001)
+    y = (uv[..., 1:] * rows - 0.5).clamp(0, rows - 1.001)
+    _, down, right = octants(x.device)[:4].T
+    index = (image[..., None] * rows + y.long() + down) * columns + x.long() + right
+    weight = clarity[..., None] * (1 - (x.frac() - right).abs()) * (1 - (y.frac() - down).abs())
     mixed = embedding_bag(index.flatten(1), table, mode="sum", per_sample_weights=weight.flatten(1).to(table.dtype))
     return normalize(mixed, dim=1, eps=1e-4)
 

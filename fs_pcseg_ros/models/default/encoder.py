@@ -10,7 +10,7 @@ from ...device import fast_dtype
 from ...geometry import Prepared
 from ...geometry.chunks import CHUNK, bucket, pad_rows
 from ...geometry.pyramid import DEPTH, Level, Pyramid, build_pyramid, pad_pyramid
-from ...geometry.views import picture_shapes, take_views
+from ...geometry.views import BATCH, picture_shapes, take_views
 from ...graphs import Graphed
 from ..dinov2 import PATCH, Dinov2
 from ..hub import find_image_model, has_image_model
@@ -45,6 +45,9 @@ class Encoder:
         if voxels.rgb is None:
             return Features((shape,))
         views = take_views(cloud, PATCH)
+        if self.device.type == "cpu" and len(views.images) > 1:  # some pictures show nothing, and each one costs
+            used, renumbered = views.image.unique(return_inverse=True)
+            views = views._replace(images=views.images[used], image=renumbered)
         appearance = sample_patches(self._patches(views.images), views)
         return Features((shape, appearance, colour_features(voxels.rgb, pyramid, self.dtype)))
 
@@ -68,7 +71,7 @@ class Encoder:
 
     def _patches(self, images: Tensor) -> Tensor:
         network = self._image_network()
-        return network(images) if images.is_cuda else torch.cat([network(few) for few in images.split(_CPU_IMAGES)])
+        return torch.cat([network(few) for few in images.split(BATCH if images.is_cuda else _CPU_IMAGES)])
 
     def _image_network(self) -> Graphed:
         with self._loading:

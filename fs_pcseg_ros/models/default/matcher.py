@@ -16,7 +16,7 @@ _POSITIVE = 0.3  # the weight of a class's marked points, beside 1 for its unmar
 _CORRECTION = 0.5
 _RIVAL, _ALL_RIVALS = 0.125, 0.5  # of each other class's marked points, and of all of them together
 _RIDGE = 4e-3
-_THRESHOLD = {True: 0.41, False: 0.5}  # with colour and without
+_THRESHOLD = {True: 0.41, False: 0.51}  # with colour and without
 _SHARPNESS = 12.0  # logits per unit of score
 
 
