@@ -1,1 +1,1 @@
-"""Speed and memory: `python -m benchmark` from the checkout. It needs no ROS and no installation."""
+"""Speed and memory, measured from the checkout. `library` needs no ROS and no installation; `node` needs both."""

@@ -2,15 +2,13 @@
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from importlib.util import find_spec
 
 import numpy as np
 
-from ..ros.loopback import loopback_environment
+from ..ros.loopback import start_on_loopback
 
 
 def in_process(options: argparse.Namespace) -> None:
@@ -42,7 +40,6 @@ def over_ros(options: argparse.Namespace) -> None:
     """The node and the simulated camera as two processes, with a store of their own."""
     if not (find_spec("rclpy") and find_spec("fs_pcseg_ros.srv")):
         raise ValueError('--ros needs rclpy and the built services: `pip install ".[ros]"` in the checkout, or colcon')
-    environment = loopback_environment()
     with tempfile.TemporaryDirectory() as store:
         settings = {
             "store": store,
@@ -55,8 +52,8 @@ def over_ros(options: argparse.Namespace) -> None:
             a for name, value in settings.items() if value for a in ("-p", f"{name}:={json.dumps(str(value))}")
         ]
         arguments = ["--frames", str(options.frames), "--seed", str(options.seed), f"--picture={options.picture}"]
-        node = _start("fs_pcseg_ros.ros.main", ["--ros-args", *parameters], environment)
-        camera = _start("fs_pcseg_ros.ros.demo", arguments, environment)
+        node = start_on_loopback("fs_pcseg_ros.ros.main", ["--ros-args", *parameters])
+        camera = start_on_loopback("fs_pcseg_ros.ros.demo", arguments)
         try:
             while node.poll() is None and camera.poll() is None:
                 time.sleep(0.1)
@@ -67,9 +64,3 @@ def over_ros(options: argparse.Namespace) -> None:
                 process.wait()
     if not finished:
         raise ChildProcessError("the demo did not finish; the reason is above")
-
-
-def _start(module: str, arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    # Not `python -m`, which in a checkout would import the sources and not the built package.
-    code = f"import sys; sys.path = list(filter(None, sys.path)); from {module} import main; sys.exit(main())"
-    return subprocess.Popen([sys.executable, "-c", code, *arguments], env=environment)

@@ -39,17 +39,21 @@ WORKLOADS: dict[str, Callable[[int], Scene]] = {
 }
 
 
+def largest_categories(scene: Scene) -> list[str]:
+    return [CATEGORIES[category] for category in np.argsort(-np.bincount(scene.category[scene.category > 0]))[:3]]
+
+
 def teach(segmenter: Segmenter, scene: Scene) -> float:
-    """The scene's three largest categories. Returns the seconds that the last one took."""
+    """Returns the seconds that the last class took."""
     segmenter.clear_supports()
-    for category in np.argsort(-np.bincount(scene.category[scene.category > 0]))[:3]:
+    for name in largest_categories(scene):
         start = time.perf_counter()
-        segmenter.add_support(CATEGORIES[category], scene.cloud, scene.category == category, exhaustive=True)
+        segmenter.add_support(name, scene.cloud, scene.mask(name), exhaustive=True)
     return time.perf_counter() - start
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmark", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmark.library", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(WORKLOADS)}; default: all")
     add_device_options(parser)
     options = parser.parse_args()
@@ -80,10 +84,11 @@ def main() -> int:
             agreed &= bool(same >= AGREEMENT)
             row += f"{same:13.2%}"
         print(row, flush=True)
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB, the clouds included")
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB, the clouds included")
     if on_gpu:
         print(f"peak GPU memory: {torch.cuda.max_memory_reserved(segmenter.device) / 1e9:.2f} GB")
     return 0 if agreed else 1
 
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())
