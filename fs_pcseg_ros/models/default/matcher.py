@@ -13,10 +13,12 @@ from .features import Features
 from .support import Support
 
 _POSITIVE = 0.3  # the weight of a class's marked points, beside 1 for its unmarked ones
-_CORRECTION = 0.5
+_CORRECTION = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2, 4.0)  # of its corrections: the first that is enough
+_CORRECTED = 0.38  # the score that nearly all of a correction's rows must fall below
 _RIVAL, _ALL_RIVALS = 0.125, 0.5  # of each other class's marked points, and of all of them together
 _RIDGE = 4e-3
 _THRESHOLD = {True: 0.41, False: 0.51}  # with colour and without
+_MANY_SHOTS = 0.11  # added to it as examples accumulate: the class then scores higher on what it has not seen
 _SHARPNESS = 12.0  # logits per unit of score
 
 
@@ -43,7 +45,9 @@ class Matcher:
         if any(uses_shape):
             weights[0] = weights[0] + by_shape * _regress(classes, (1.0,))[0]
         self._weights = [(_SHARPNESS * part).to(sample.dtype) for part in weights]
-        self._bias = -_SHARPNESS * (by_colour * _THRESHOLD[True] + by_shape * _THRESHOLD[False])
+        shots = by_shape.new_tensor([max(1, sum(not s.negative for s in supports)) for supports in classes])
+        threshold = by_colour * _THRESHOLD[True] + by_shape * _THRESHOLD[False] + _MANY_SHOTS * (1 - 1 / shots)
+        self._bias = -_SHARPNESS * threshold
 
     def __call__(self, features: Features) -> Tensor:
         """(V, classes) logits against the background's 0."""
@@ -71,8 +75,18 @@ def _regress(classes: Sequence[Sequence[Support]], weights: tuple[float, ...]) -
     columns = []
     for supports, (mean, outer) in zip(classes, positives, strict=True):
         system = _POSITIVE * outer + rival * (everyone - outer) + moments([s.unmarked for s in supports])[1]
-        system += _CORRECTION * moments([s.marked for s in supports if s.negative])[1]
         system.diagonal().add_(_RIDGE)
-        columns.append(torch.cholesky_solve(_POSITIVE * mean[:, None], torch.linalg.cholesky(system)))
+        corrections = [s.marked.joined(weights) for s in supports if s.negative]
+        columns.append(_solve(system, _POSITIVE * mean[:, None], corrections))
     length = sum(weight**2 for weight in weights) ** 0.5
     return [part * (w / length) for part, w in zip(torch.cat(columns, 1).split(widths), weights, strict=True)]
+
+
+def _solve(system: Tensor, target: Tensor, corrections: list[Tensor]) -> Tensor:
+    """A false positive resembles the true ones, so a correction that weighs more than it must takes those with it."""
+    against = sum((x.T @ x / len(x) for x in corrections), system.new_zeros(()))
+    for weight in _CORRECTION:
+        column = torch.cholesky_solve(target, torch.linalg.cholesky(system + weight * against))
+        if all((x @ column).quantile(0.99) < _CORRECTED for x in corrections):
+            break
+    return column
