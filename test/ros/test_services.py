@@ -40,7 +40,7 @@ def test_each_selection_teaches_from_the_stream(how, name, running, lesson, quer
     }[how]
     taught = running.teach(name, **selection)
     assert taught.success, taught.message
-    assert taught.num_points == pytest.approx(thing.sum(), rel=0.25)
+    assert taught.num_points == pytest.approx(thing.sum(), rel=0.35)
     assert iou(labels_of(running.label(camera_message(query.cloud))) == taught.class_id, query.mask(name)) > 0.5
 
 

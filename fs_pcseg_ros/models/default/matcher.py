@@ -87,6 +87,6 @@ def _solve(system: Tensor, target: Tensor, corrections: list[Tensor]) -> Tensor:
     against = sum((x.T @ x / len(x) for x in corrections), system.new_zeros(()))
     for weight in _CORRECTION:
         column = torch.cholesky_solve(target, torch.linalg.cholesky(system + weight * against))
-        if all((x @ column).quantile(0.99) < _CORRECTED for x in corrections):
+        if all((x @ column).quantile(0.97) < _CORRECTED for x in corrections):
             break
     return column
