@@ -12,7 +12,9 @@ from rclpy.parameter import Parameter
 from ros_helpers import labels_of
 
 from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.messages import as_bytes
 from fs_pcseg_ros.ros.parameters import FIELDS, Settings
+from fs_pcseg_ros.srv import AddSupport, Segment
 
 
 def test_the_config_file_shows_the_defaults():
@@ -66,4 +68,13 @@ def test_it_can_be_managed_and_reconfigured(robot, lesson):
 def test_bad_settings_stop_it_with_the_reason(robot, parameters, cause):
     assert robot.start(**parameters).process.wait(90) == 1
     assert cause in robot.log
+    assert "Traceback" not in robot.log
+
+
+def test_ctrl_c_with_requests_under_way_is_a_clean_exit(robot, lesson):
+    robot.start().ask(Segment, "segment")
+    cloud, mask = camera_message(lesson.cloud), as_bytes(lesson.mask("chair"))
+    asked = [robot.ask(AddSupport, "add_support", class_name="chair", cloud=cloud, mask=mask) for _ in range(4)]
+    robot.wait_for(asked[0].done)
+    assert robot.stop() == 0
     assert "Traceback" not in robot.log

@@ -10,7 +10,8 @@ from std_srvs.srv import Trigger
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.msg import ClassList
 from fs_pcseg_ros.ros.camera import camera_message
-from fs_pcseg_ros.srv import RemoveSupport, Segment
+from fs_pcseg_ros.ros.messages import as_bytes
+from fs_pcseg_ros.srv import AddSupport, RemoveSupport, Segment
 
 
 def point(xyz, kind=Point):
@@ -108,3 +109,15 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(running, lesson):
     assert "data is 1000 bytes" in running.call(Segment, "segment", cloud=short).message
     assert store.read_bytes() == before
     assert labels_of(running.label(cloud)).any()
+
+
+def test_requests_that_arrive_together_are_all_answered_while_frames_flow(running, lesson):
+    frame, mask = camera_message(colourless(lesson)), as_bytes(lesson.mask("chair"))
+    running.label(frame)
+    timer = running.node.create_timer(0.05, lambda: running.camera.publish(frame))
+    asked = [running.ask(AddSupport, "add_support", class_name=f"class {i}", mask=mask) for i in range(6)]
+    asked += [running.ask(Segment, "segment") for _ in range(3)]
+    running.wait_for(lambda: all(future.done() for future in asked))
+    running.node.destroy_timer(timer)
+    assert [future.result().success for future in asked] == [True] * 9
+    assert [support.class_name for support in running.supports()] == [f"class {i}" for i in range(6)]
