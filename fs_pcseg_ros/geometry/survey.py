@@ -8,7 +8,6 @@ from torch.nn.functional import normalize
 
 from .points import Points
 
-VOXEL_SIZES = (0.01, 0.02, 0.04, 0.08, 0.16)
 OPTICAL_AXIS = 0.75  # a view whose direction has this much z is in an optical frame
 _CAMERA_RANGE = 30.0  # m; beyond that, the origin is a map's and not a camera's
 _CAMERA_CONE = 0.35  # cosine of the widest angle between a camera's axis and a pixel

@@ -32,11 +32,15 @@ class Voxels:
         """Grid coordinates of (..., 3) points that are given relative to the cloud's middle."""
         return relative @ self.rotation.T / self.size + self.shift
 
+    def mean(self, values: Tensor) -> Tensor:
+        """(V,): the mean over each voxel of (N,) integers, one a point."""
+        return torch.zeros_like(self.counts).scatter_add_(0, self.of_point, values) / self.counts.clamp_min(1)
+
     def share(self, mask: Tensor) -> Tensor:
         """(V,): how much of each voxel the (N,) `mask` covers."""
-        covered = torch.zeros_like(self.counts).scatter_add_(0, self.of_point, mask.long())
+        covered = self.mean(mask.long())
         covered[0] = 0
-        return covered / self.counts.clamp_min(1)
+        return covered
 
 
 def voxelise(points: Points, rotation: Tensor, size: float, coloured: bool) -> Voxels:

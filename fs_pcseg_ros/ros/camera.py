@@ -10,7 +10,7 @@ from .messages import cloud_message
 FRAME = "demo_camera"
 
 
-def camera_message(cloud: Cloud, frame_id: str = FRAME) -> PointCloud2:
+def camera_message(cloud: Cloud) -> PointCloud2:
     """`x y z`, and packed `rgb` if the cloud has colour."""
     columns = [cloud.xyz.astype("<f4").reshape(-1, 3).view("<u4")]
     if cloud.rgb is not None:
@@ -18,4 +18,4 @@ def camera_message(cloud: Cloud, frame_id: str = FRAME) -> PointCloud2:
     words = np.hstack(columns)
     fields = [(name, PointField.FLOAT32) for name in ("x", "y", "z", "rgb")[: words.shape[1]]]
     height, width = (1, *cloud.shape)[-2:]
-    return cloud_message(Header(frame_id=frame_id), (height, width), fields, words)
+    return cloud_message(Header(frame_id=FRAME), (height, width), fields, words)

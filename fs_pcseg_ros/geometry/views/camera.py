@@ -37,12 +37,9 @@ def own_picture(cloud: Prepared, patch: int) -> Views:
     size = picture_size(1 / aspect, patch)[::-1] if turns % 2 else picture_size(aspect, patch)
     image = interpolate(image.float() if image.is_cuda else image, size, mode="bilinear", antialias=True)
 
-    def mean(coordinate: Tensor) -> Tensor:
-        by_point = coordinate.expand(height, width).flatten()
-        return torch.zeros_like(voxels.counts).scatter_add_(0, voxels.of_point, by_point) / voxels.counts.clamp_min(1)
-
     columns, rows = torch.arange(width, device=image.device), torch.arange(height, device=image.device)[:, None]
-    u, v = (mean(columns) + 0.5 - left) / (right - left), (mean(rows) + 0.5 - top) / (bottom - top)
+    column, row = (voxels.mean(pixel.expand(height, width).flatten()) + 0.5 for pixel in (columns, rows))
+    u, v = (column - left) / (right - left), (row - top) / (bottom - top)
     for _ in range(turns):
         u, v = v, 1 - u
     return _one_view(image.rot90(turns, (2, 3)).contiguous() / 255, torch.stack([u, v]))

@@ -30,7 +30,7 @@ class Encoder:
         self._net = net.to(device, self.dtype).eval().requires_grad_(False)
         self._graphed_shape = Graphed(self._shape)
         self._image_model = image_model
-        self._dinov2: Graphed | None = None  # a robot without a camera never loads it
+        self._dinov2: Graphed | None = None  # loaded by the first colour, or by warming up if it is on disk
         self._loading = threading.Lock()
 
     def __call__(self, cloud: Prepared) -> Features:

@@ -29,5 +29,10 @@ class Features:
 
     def joined(self, weights: tuple[float, ...]) -> Tensor:
         """Float32 unit vectors of as many parts as there are weights."""
-        length = sum(weight**2 for weight in weights) ** 0.5
-        return torch.cat([part.float() * (w / length) for part, w in zip(self.parts, weights, strict=False)], 1)
+        return torch.cat([part.float() * w for part, w in zip(self.parts, unit_weights(weights), strict=False)], 1)
+
+
+def unit_weights(weights: tuple[float, ...]) -> list[float]:
+    """The factors by which `Features.joined` scales each part."""
+    length = sum(weight**2 for weight in weights) ** 0.5
+    return [weight / length for weight in weights]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .features import Features
+from .features import Features, unit_weights
 from .support import Support
 
 _POSITIVE = 0.3  # the weight of a class's marked points, beside 1 for its unmarked ones
@@ -78,8 +78,7 @@ def _regress(classes: Sequence[Sequence[Support]], weights: tuple[float, ...]) -
         system.diagonal().add_(_RIDGE)
         corrections = [s.marked.joined(weights) for s in supports if s.negative]
         columns.append(_solve(system, _POSITIVE * mean[:, None], corrections))
-    length = sum(weight**2 for weight in weights) ** 0.5
-    return [part * (w / length) for part, w in zip(torch.cat(columns, 1).split(widths), weights, strict=True)]
+    return [part * w for part, w in zip(torch.cat(columns, 1).split(widths), unit_weights(weights), strict=True)]
 
 
 def _solve(system: Tensor, target: Tensor, corrections: list[Tensor]) -> Tensor:
