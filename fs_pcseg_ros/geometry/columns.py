@@ -1,0 +1,81 @@
+"""The papers' blocks: columns of a scene, unbounded in height, as chunks of at most 2048 points."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .chunks import BATCH, CHUNK
+
+CHANNELS = 9
+NO_COLOUR = 0.5
+
+
+class Blocks(NamedTuple):
+    """Real points come first in each block. The padding after them repeats them, so extremes and means stay sane."""
+
+    inputs: Tensor  # (..., n, 9): xyz from the block's corner, in block widths; rgb; xyz scaled to the block's extent
+    valid: Tensor  # (..., n)
+    thinning: int = 1  # in quick training, a block has a part of its points, and each of them a part of its neighbours
+
+    @classmethod
+    def of(cls, xyz: Tensor, rgb: Tensor | None, valid: Tensor, thinning: int = 1) -> "Blocks":
+        within = from_corner(xyz)
+        scaled = within / within.amax(-2, keepdim=True).clamp_min(1e-3)
+        return cls(
+            torch.cat([xyz, torch.full_like(xyz, NO_COLOUR) if rgb is None else rgb, scaled], -1), valid, thinning
+        )
+
+    def flatten(self) -> "Blocks":
+        return Blocks(self.inputs.flatten(0, -3), self.valid.flatten(0, -2), self.thinning)
+
+
+def from_corner(xyz: Tensor) -> Tensor:
+    return xyz - xyz.amin(-2, keepdim=True)
+
+
+class Columns:
+    """A cloud's voxels, dealt into chunks. A column too full for one chunk gives several even samples of itself."""
+
+    def __init__(self, centroids: Tensor, width: float) -> None:
+        """`centroids` and `width` are in voxels. Row 0 is the null voxel."""
+        self.xyz = centroids / width
+        x, y = from_corner(self.xyz[1:])[:, :2].long().unbind(1)
+        shuffled = _scramble(centroids[1:].floor().long()).argsort(stable=True)
+        keys, by_column = (x << 32 | y)[shuffled].sort(stable=True)
+        self._order = shuffled[by_column] + 1
+        sizes = keys.unique_consecutive(return_counts=True)[1].tolist()
+        self._sizes = [(size + i) // parts for size in sizes for parts in [-(-size // CHUNK)] for i in range(parts)]
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def chunk_of_voxel(self) -> Tensor:
+        sizes = self._order.new_tensor(self._sizes)
+        return sizes.new_full((len(self.xyz),), -1).index_copy_(0, self._order, torch.repeat_interleave(sizes))
+
+    def batches(self, rgb: Tensor | None = None) -> Iterator[tuple[Tensor, Blocks]]:
+        """Chunks of like length, with their (B, n) voxels. A CPU is fastest on what fits its cache."""
+        unit, most = (CHUNK // 4, BATCH) if self.xyz.is_cuda else (CHUNK // 16, CHUNK)
+        sizes = self._order.new_tensor(self._sizes)
+        starts = sizes.cumsum(0) - sizes
+        by_size, done = sizes.argsort(stable=True), 0
+        for length, alike in groupby(-(-size // unit) * unit for size in sorted(self._sizes)):
+            count = len(list(alike))
+            position = torch.arange(length, device=sizes.device)
+            for chunks in by_size[done : done + count, None].split(most // length):
+                rows = self._order[starts[chunks] + position % sizes[chunks]]
+                colour = None if rgb is None else rgb[rows]
+                yield rows, Blocks.of(from_corner(self.xyz[rows]), colour, position < sizes[chunks])
+            done += count
+
+
+def _scramble(cells: Tensor) -> Tensor:
+    """A number for each cell that says nothing of where it is, as training's random order doesn't."""
+    mixed = torch.zeros_like(cells[:, 0])
+    for coordinate in cells.unbind(1):
+        mixed = (mixed + coordinate) * 0x45D9F3B & 0xFFFFFFFF
+        mixed = (mixed ^ mixed >> 16) * 0x45D9F3B & 0xFFFFFFFF
+    return mixed

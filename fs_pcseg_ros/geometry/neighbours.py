@@ -1,0 +1,63 @@
+"""Nearest and farthest points within blocks, in any number of dimensions. Padding is never chosen over a real point."""
+
+import torch
+from torch import Tensor
+
+_FAR = 1e30
+_FAN = 4
+
+
+def squared_distances(points: Tensor, valid: Tensor) -> Tensor:
+    """(B, n, n) float32 from (B, n, D). Padding is very far as a column, and ordinary as a row."""
+    with torch.autocast(points.device.type, enabled=False):
+        points = points.float()
+        points = points - points[:, :1].detach()  # near the origin, the subtraction below cancels fewer digits
+        length = points.square().sum(2, keepdim=True)
+        one = torch.ones_like(length)
+        rows = torch.cat([-2 * points, length, one], 2)
+        return rows @ torch.cat([points, one, length.masked_fill(~valid[..., None], _FAR)], 2).mT
+
+
+@torch.no_grad()
+def smallest(values: Tensor, count: int) -> Tensor:
+    """Where the `count` smallest of each row are, in no order.
+
+    They all lie in the `count` groups with the smallest minima, and a minimum costs far less than a selection.
+    """
+    length = values.shape[-1]
+    if length < 2 * _FAN * count or length % _FAN:
+        return values.topk(min(count, length), largest=False, sorted=False).indices
+    groups = smallest(values.unflatten(-1, (_FAN, -1)).amin(-2), count)
+    members = (groups[..., None, :] + torch.arange(0, length, length // _FAN, device=values.device)[:, None]).flatten(
+        -2
+    )
+    return members.gather(-1, values.gather(-1, members).topk(count, largest=False, sorted=False).indices)
+
+
+@torch.no_grad()
+def nearest(points: Tensor, valid: Tensor, count: int) -> Tensor:
+    """(B, n, count): each point's neighbours, itself included."""
+    return smallest(squared_distances(points, valid), count)
+
+
+@torch.no_grad()
+def farthest_point_clusters(points: Tensor, valid: Tensor, count: int) -> Tensor:
+    """(B, n): which of `count` seeds each point is nearest to.
+
+    The first seed is the point farthest from the mean, so the order of the points has no say. Where the points run
+    out before the seeds do, the last seeds get no members.
+    """
+    points = points - (points * valid[..., None]).sum(1, keepdim=True) / valid.sum(1).clamp_min(1)[:, None, None]
+    length = points.square().sum(2)
+    gap = torch.full_like(length, _FAR).masked_fill_(~valid, -_FAR)
+    cluster = torch.zeros_like(valid, dtype=torch.long)
+    seed = length.masked_fill(~valid, -1).argmax(1, keepdim=True)
+    for number in range(count):
+        position = points.take_along_dim(seed[..., None], 1)
+        distance = torch.baddbmm((length + length.gather(1, seed))[:, None], position, points.mT, alpha=-2)[:, 0]
+        # Rounding leaves a point a hair's breadth from its own copy, which must not pass for another cluster.
+        distance.masked_fill_(distance < 1e-5 * length, 0)
+        cluster.masked_fill_(distance < gap, number)
+        gap = gap.minimum(distance)
+        seed = gap.argmax(1, keepdim=True)
+    return cluster
