@@ -13,7 +13,9 @@ _INTENSITY = ("intensity", "scalar_intensity", "reflectivity", "i")
 NEEDED = frozenset({"x", "y", "z", *_PACKED, *sum(_SEPARATE, ())})
 
 
-def cloud_from_fields(fields: Mapping[str, np.ndarray], viewpoint: np.ndarray | None = None) -> Cloud:
+def cloud_from_fields(
+    fields: Mapping[str, np.ndarray], viewpoint: np.ndarray | None = None, pose: np.ndarray | None = None
+) -> Cloud:
     """The columns share one shape, (N,) or (H, W). Letter case in their names is ignored."""
     columns = {name.lower(): values for name, values in fields.items()}
     if missing := [axis for axis in "xyz" if axis not in columns]:
@@ -22,7 +24,7 @@ def cloud_from_fields(fields: Mapping[str, np.ndarray], viewpoint: np.ndarray | 
         )
     xyz = np.stack([columns[axis] for axis in "xyz"], -1)
     intensity = next((columns[name] for name in _INTENSITY if name in columns), None)
-    return Cloud(xyz, _colour(columns), intensity, viewpoint=viewpoint)
+    return Cloud(xyz, _colour(columns), intensity, pose, viewpoint)
 
 
 def _colour(columns: dict[str, np.ndarray]) -> np.ndarray | None:

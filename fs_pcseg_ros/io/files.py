@@ -30,7 +30,8 @@ def read_cloud(path: str | Path) -> CloudFile:
         raise ValueError(f"{path}: unknown kind of file; these can be read: {' '.join(_READERS)}")
     with reading(path):
         fields, viewpoint = reader(path)
-        return CloudFile(cloud_from_fields(fields, viewpoint), fields)
+        pose = fields.pop("pose") if "pose" in fields and fields["pose"].shape == (4, 4) else None
+        return CloudFile(cloud_from_fields(fields, viewpoint, pose), fields)
 
 
 def _columns(records: np.ndarray) -> _Columns:
@@ -99,10 +100,26 @@ def _read_npy(path: Path) -> tuple[_Columns, None]:
 def _read_npz(path: Path) -> tuple[_Columns, None]:
     with np.load(path) as file:
         columns = dict(file)
+    if "xyz_mm" in columns:
+        columns["xyz"] = columns.pop("xyz_mm").astype(np.float32) / 1000
+    if "depth_mm" in columns and "K" in columns:
+        columns["xyz"] = _unproject(columns.pop("depth_mm"), columns.pop("K"))
+    if "rgb_jpeg" in columns:
+        from PIL import Image
+
+        columns["rgb"] = np.array(Image.open(BytesIO(columns.pop("rgb_jpeg").tobytes())).convert("RGB"))
     for name in ("xyz", "rgb"):
         if name in columns and columns[name].ndim > 1 and columns[name].shape[-1] == 3:
             columns.update(zip(name, np.moveaxis(columns.pop(name), -1, 0), strict=True))
     return columns, None
+
+
+def _unproject(depth_mm: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
+    """An organised cloud in the optical frame. A depth of 0 is no return."""
+    z = np.where(depth_mm > 0, depth_mm / 1000, np.nan)
+    row, column = np.indices(z.shape)
+    (fx, _, cx), (_, fy, cy), _ = intrinsics
+    return np.stack([(column - cx) / fx * z, (row - cy) / fy * z, z], -1).astype(np.float32)
 
 
 _READERS: dict[str, Callable[[Path], tuple[_Columns, np.ndarray | None]]] = {
@@ -113,3 +130,4 @@ _READERS: dict[str, Callable[[Path], tuple[_Columns, np.ndarray | None]]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
 }
+SUFFIXES = tuple(_READERS)
