@@ -26,6 +26,12 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
+def precision(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    """A context in which float32 networks multiply in `dtype`."""
+    mixed = dtype != torch.float32
+    return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
+
+
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
     """A copy of `array` on `device`. To a GPU it goes through pinned memory, without waiting for it."""
     dtype = torch.from_numpy(np.empty(0, array.dtype)).dtype

@@ -7,9 +7,8 @@ import numpy as np
 from .cloud import Cloud
 from .device import download
 from .geometry import Prepared
-from .geometry.chunks import count_chunks
 from .geometry.points import Points
-from .models.default.features import Features
+from .models.interface import Features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +40,7 @@ class Encoded:
 
     @property
     def chunks(self) -> int:
-        return count_chunks(len(self.prepared.voxels)) if self.prepared else 0
+        return self.features.chunks if self.features else 0
 
     def cloud(self) -> Cloud:
         """The cloud as it was when it was encoded."""

@@ -14,7 +14,7 @@ from .encoded import Encoded
 from .geometry import prepare
 from .geometry.points import Points
 from .models import load_model
-from .models.default.support import Support
+from .models.interface import Support
 from .segmentation import Segmentation
 from .support.clicks import select_clicked
 from .support.example import Example, SupportInfo, check_class_name
@@ -29,7 +29,7 @@ class Segmenter:
     """Learns classes from examples and labels clouds with them. One may be shared between threads.
 
     Args:
-        model: `default`, or a checkpoint's path.
+        model: `default`, `scat`, `capsule`, `attmpti`, `protonet`, or a checkpoint's path.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         store: the folder in which examples are kept, and loaded from now. None keeps them in memory.
         voxel_size: in metres. None picks one for each cloud, from 1 cm on a table to 16 cm in a street.

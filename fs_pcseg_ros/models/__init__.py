@@ -6,11 +6,14 @@ import torch
 
 from .checkpoint import Checkpoint
 from .default import DefaultModel
+from .interface import Model
+from .papers import METHODS, PaperModel
 
 WEIGHTS = Path(__file__).parent.parent / "weights"
+ENCODER = "dgcnn"  # the method of a checkpoint that holds only a pretrained encoder
 
 
-def load_model(model: str | Path, device: torch.device, image_model: Path | None = None) -> DefaultModel:
+def find_checkpoint(model: str | Path) -> Path:
     """A shipped model by its name, or a checkpoint by its path."""
     shipped = {path.stem: path for path in sorted(WEIGHTS.glob("*.safetensors"))}
     path = shipped.get(str(model), Path(model).expanduser())
@@ -18,10 +21,19 @@ def load_model(model: str | Path, device: torch.device, image_model: Path | None
         raise ValueError(
             f"model must be {', '.join(shipped)} or a checkpoint's path, and there is no file {str(model)!r}"
         )
+    return path
+
+
+def load_model(model: str | Path, device: torch.device, image_model: Path | None = None) -> Model:
+    path = find_checkpoint(model)
     checkpoint = Checkpoint.load(path)
-    if checkpoint.method != DefaultModel.METHOD:
-        raise ValueError(f"{path} holds a model of the unknown method {checkpoint.method!r}")
     try:
-        return DefaultModel.from_checkpoint(checkpoint, device, image_model)
+        if checkpoint.method == DefaultModel.METHOD:
+            return DefaultModel.from_checkpoint(checkpoint, device, image_model)
+        if checkpoint.method in METHODS:
+            return PaperModel(checkpoint, device)
     except (KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} could not be loaded as a {checkpoint.method} model: {error}") from error
+    if checkpoint.method == ENCODER:
+        raise ValueError(f"{path} holds only a pretrained encoder; `fs-pcseg-train train --from` makes a model of it")
+    raise ValueError(f"{path} holds a model of the unknown method {checkpoint.method!r}")

@@ -9,13 +9,11 @@ from torch.nn.functional import normalize
 from ..device import upload
 from ..geometry import Prepared
 from ..geometry.pyramid import build_pyramid
-from ..models.default.features import Features
+from ..models.interface import Features
 
 MAX_CLICKS = 100
 _REACH = 3.0  # voxels from a click to the nearest surface; but at least
 _LEAST_REACH = 0.05  # m
-_WEIGHTS = (1.0, 1.0, 0.7)  # of shape, appearance and colour
-_ALIKE = {True: 0.78, False: 0.8}  # with colour and without
 _ROUNDS = 2
 
 
@@ -26,7 +24,7 @@ def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Te
         raise ValueError(f"clicks must be 1 to {MAX_CLICKS} points (x, y, z), not an array of shape {positions.shape}")
     voxels = cloud.voxels
     targets = voxels.to_grid((upload(positions, voxels.shift.device) - cloud.points.middle).float())
-    vectors = features.joined(_WEIGHTS if features.coloured else (1.0,))
+    vectors, one_object = features.likeness()
     neighbours = build_pyramid(voxels)[0].neighbours
     selected = torch.zeros_like(voxels.counts, dtype=torch.bool)
     for position, target in zip(positions.tolist(), targets, strict=True):
@@ -39,7 +37,7 @@ def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Te
         region = torch.zeros_like(selected).index_fill_(0, seed, True)
         # The clicked voxel is one part of its object. What it gathers describes the whole of it better.
         for _ in range(_ROUNDS):
-            alike = vectors @ normalize(vectors[region].mean(0), dim=0) > _ALIKE[features.coloured]
+            alike = vectors @ normalize(vectors[region].mean(0), dim=0) > one_object
             region = _connected(seed, alike, neighbours)
         selected |= region
     return selected[voxels.of_point]

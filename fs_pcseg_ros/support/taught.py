@@ -5,9 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from ..models import DefaultModel
-from ..models.default.matcher import Matcher
-from ..models.default.support import Support
+from ..models.interface import Model, Predictor, Support
 from .example import DamagedExampleError, SupportInfo
 
 _WHOLE_EXAMPLES = 8  # a class with more examples than this keeps a part of each, so that its memory is capped
@@ -24,7 +22,7 @@ class Taught:
     def __init__(
         self,
         examples: list[SupportInfo],
-        model: DefaultModel,
+        model: Model,
         encode: Callable[[SupportInfo, float], Support],
         fixed_size: float | None,
         cache: Cache,
@@ -36,10 +34,10 @@ class Taught:
         self.cache = {key: value for key, value in cache.copy().items() if key[0] in ids}
         self.examples = [example for example in examples if self._is_usable(example)]
         self.classes = dict(sorted({example.class_id: example.class_name for example in self.examples}.items()))
-        self._matchers: dict[tuple[float, bool], Matcher] = {}
+        self._matchers: dict[tuple[float, bool], Predictor] = {}
         self._lock = threading.Lock()
 
-    def matcher(self, voxel_size: float, coloured: bool) -> Matcher:
+    def matcher(self, voxel_size: float, coloured: bool) -> Predictor:
         """Its columns are in the order of `classes`."""
         with self._lock:
             if (voxel_size, coloured) not in self._matchers:

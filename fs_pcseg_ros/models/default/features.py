@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ...geometry.chunks import count_chunks
+
 
 @dataclass(frozen=True)
 class Features:
@@ -19,6 +21,13 @@ class Features:
     @property
     def count(self) -> int:
         return len(self.parts[0])
+
+    @property
+    def chunks(self) -> int:
+        return count_chunks(self.count)
+
+    def likeness(self) -> tuple[Tensor, float]:
+        return (self.joined((1.0, 1.0, 0.7)), 0.78) if self.coloured else (self.joined((1.0,)), 0.8)
 
     def rows(self, index: Tensor) -> "Features":
         return Features(tuple(part[index] for part in self.parts))

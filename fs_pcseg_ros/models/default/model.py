@@ -51,10 +51,15 @@ class DefaultModel:
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, device: torch.device, image_model: Path | None) -> "DefaultModel":
+        background = Features(tuple(checkpoint.tensors[name] for name in _BACKGROUND))
+        return cls(Encoder(cls.network_of(checkpoint), device, image_model), background)
+
+    @staticmethod
+    def network_of(checkpoint: Checkpoint) -> ShapeNet:
         with torch.device("meta"):  # spares the time of initialising, and leaves the caller's random state alone
             net = ShapeNet(ShapeConfig(**checkpoint.config["shape"]))
         net.load_state_dict({k: v for k, v in checkpoint.tensors.items() if k not in _BACKGROUND}, assign=True)
-        return cls(Encoder(net, device, image_model), Features(tuple(checkpoint.tensors[name] for name in _BACKGROUND)))
+        return net
 
     @classmethod
     def checkpoint(cls, net: ShapeNet, background: Features, trained_on: str) -> Checkpoint:

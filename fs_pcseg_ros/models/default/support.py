@@ -5,6 +5,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ...geometry.sampling import spread
+from ..negatives import sides, unlike
 from .features import Features
 
 MARKED, UNMARKED = 512, 1536  # rows kept
@@ -25,9 +26,9 @@ class Support(NamedTuple):
 
 def summarise(features: Features, share: Tensor, background: Features, exhaustive: bool, negative: bool) -> Support:
     """`share` is how much of each voxel is marked. `background` stands in for the surroundings of a cut-out."""
-    inside = share >= share.max() / 2  # not a plain half: a thing smaller than a voxel still gets one
-    marked = features.rows(spread(inside.nonzero()[:, 0], MARKED))
-    unmarked = features.rows(spread((~inside).nonzero()[1:, 0], 0 if negative else UNMARKED))  # row 0 is null
+    inside, outside = sides(share)
+    marked = features.rows(spread(inside, MARKED))
+    unmarked = features.rows(spread(outside, 0 if negative else UNMARKED))
     if not (negative or unmarked.count):
         unmarked = _unlike(Features(background.parts[: len(features.parts)]), marked, *_ALIKE_IN_SHAPE)
     elif not exhaustive:
@@ -36,6 +37,4 @@ def summarise(features: Features, share: Tensor, background: Features, exhaustiv
 
 
 def _unlike(candidates: Features, marked: Features, weights: tuple[float, ...], alike: float) -> Features:
-    """Someone who marks one of five chairs has not said that the other four are background."""
-    similarity = candidates.joined(weights) @ marked.joined(weights).T
-    return candidates.rows(similarity.topk(min(3, marked.count)).values.mean(1) < alike)
+    return candidates.rows(unlike(candidates.joined(weights), marked.joined(weights), alike))

@@ -1,0 +1,79 @@
+"""DGCNN (Wang et al., 2019) as AttMPTI sizes it, and its densely linked form (Zhang et al., 2019)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import leaky_relu, linear, max_pool2d
+from torch.nn.utils.fusion import fuse_linear_bn_eval
+
+from ...geometry.columns import CHANNELS, Blocks
+from ...geometry.neighbours import nearest
+
+EDGE_WIDTH, WIDTH = 64, 256
+SLOPE = 0.2
+
+
+class Normed(nn.Module):
+    """A 1x1 convolution and its batch norm, on channels that come last."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = False) -> None:
+        super().__init__()
+        self.linear = nn.Linear(inputs, outputs, bias)
+        self.norm: nn.Module = nn.BatchNorm1d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.normalise(self.linear(x))
+
+    def normalise(self, x: Tensor) -> Tensor:
+        return self.norm(x.flatten(0, -2)).view_as(x)
+
+    def fold(self) -> None:
+        """For inference: the norm moves into the weights."""
+        assert isinstance(self.norm, nn.BatchNorm1d)
+        self.linear, self.norm = fuse_linear_bn_eval(self.linear, self.norm), nn.Identity()
+
+
+class EdgeConv(nn.Module):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.first, self.second = Normed(2 * inputs, EDGE_WIDTH), Normed(EDGE_WIDTH, EDGE_WIDTH)
+
+    def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
+        """(B, n, 64) from (B, n, inputs) and (B, n, k)."""
+        blocks, points, count = neighbours.shape
+        # W (neighbour - centre, centre) = A neighbour + (B - A) centre: a product for each point, not for each edge.
+        # Neighbours nearly cancel, so this much keeps its full precision.
+        with torch.autocast(x.device.type, enabled=False):
+            by_offset, by_centre = self.first.linear.weight.chunk(2, 1)
+            x = x.flatten(0, 1).to(by_offset.dtype)
+            theirs, own = linear(x, by_offset), linear(x, by_centre - by_offset, self.first.linear.bias)
+        rows = neighbours + points * torch.arange(blocks, device=x.device)[:, None, None]
+        edges = theirs.index_select(0, rows.flatten()).view(-1, count, EDGE_WIDTH).add_(own[:, None])
+        if torch.is_autocast_enabled(x.device.type):
+            edges = edges.to(torch.get_autocast_dtype(x.device.type))
+        edges = self.second(leaky_relu(self.first.normalise(edges), SLOPE, inplace=True))
+        # Pooling is the one maximum whose backward pass is quick. The activation rises, so it can come after it.
+        strongest = max_pool2d(edges[None].permute(0, 3, 1, 2), (1, count)).permute(0, 2, 3, 1)
+        return leaky_relu(strongest.reshape(blocks, points, EDGE_WIDTH), SLOPE)
+
+
+class Dgcnn(nn.Module):
+    def __init__(self, neighbours: int, dense: bool) -> None:
+        super().__init__()
+        self.neighbours, self.dense = neighbours, dense
+        widths = [CHANNELS + depth * EDGE_WIDTH for depth in range(4)]
+        self.edges = nn.ModuleList(map(EdgeConv, widths[:3] if dense else (CHANNELS, EDGE_WIDTH, EDGE_WIDTH)))
+        self.mix = nn.Sequential(
+            Normed(widths[3] if dense else 3 * EDGE_WIDTH, 2 * WIDTH),
+            nn.LeakyReLU(SLOPE, inplace=True),
+            Normed(2 * WIDTH, WIDTH),
+            nn.LeakyReLU(SLOPE, inplace=True),
+        )
+
+    def forward(self, blocks: Blocks) -> tuple[list[Tensor], Tensor]:
+        """The three EdgeConvs' outputs, and the (B, n, 256) mixture of them."""
+        count = 1 + -(-(self.neighbours - 1) // blocks.thinning)
+        levels = [blocks.inputs]
+        for layer in self.edges:
+            x = torch.cat(levels, 2) if self.dense else levels[-1]
+            levels.append(layer(x, nearest(levels[-1], blocks.valid, count)))
+        return levels[1:], self.mix(torch.cat(levels if self.dense else levels[1:], 2))

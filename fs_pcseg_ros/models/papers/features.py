@@ -1,0 +1,29 @@
+"""What a paper's model knows about each voxel."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ...geometry.columns import Columns
+
+_ONE_OBJECT = 0.7
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Tensor  # (V, D)
+    columns: Columns
+    coloured: bool
+
+    @property
+    def chunks(self) -> int:
+        return len(self.columns)
+
+    def likeness(self) -> tuple[Tensor, float]:
+        return directions(self.values, self.values[1:]), _ONE_OBJECT
+
+
+def directions(rows: Tensor, around: Tensor) -> Tensor:
+    """Unit vectors from the mean of `around`. Features share a large offset, which would make them all look alike."""
+    return normalize(rows.float() - around.float().mean(0), dim=1)

@@ -1,0 +1,34 @@
+"""What a head is given, and what it must do."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from ....geometry.columns import Blocks
+from ..settings import Settings
+
+
+class Groups(NamedTuple):
+    """Support features, by what they are examples of: a class, or a background. E is the number of episodes."""
+
+    features: Tensor  # (E, G, S, D)
+    valid: Tensor  # (E, G, S)
+    share: Tensor  # (E, G) how much of its support blocks each group takes up
+
+    def mean(self) -> Tensor:
+        """(E, G, D)."""
+        return (self.features.float() * self.valid[..., None]).sum(2) / self.valid.sum(2, keepdim=True).clamp_min(1)
+
+
+class Head(nn.Module):
+    def __init__(self, settings: Settings, width: int) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def prepare(self, groups: Groups, thinning: int = 1) -> tuple[Tensor, ...]:
+        """All the work that depends on the supports alone. Each tensor has a row for each episode."""
+        raise NotImplementedError
+
+    def forward(self, prepared: tuple[Tensor, ...], features: Tensor, blocks: Blocks) -> Tensor:
+        """(B, n, G) logits for (B, n, D) features. Here `prepared` has a row for each of the B blocks."""
+        raise NotImplementedError

@@ -1,0 +1,72 @@
+"""A head, conditioned on a support set.
+
+The papers pool all unmarked points into one background. A robot's examples don't allow that: the table beside a marked
+chair is no chair, but it may be the next class. So each class has a background of its own, and a point belongs to the
+class that outscores its own background, its corrections and every other class.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from ...geometry.columns import Columns
+from .features import Features
+from .heads import Groups, Head
+from .support import Support
+
+_MOST_ROWS = 4096  # of a group
+_NEVER = -1e4
+
+
+class Matcher:
+    def __init__(
+        self,
+        head: Head,
+        classes: Sequence[Sequence[Support]],
+        coloured: bool,
+        embed_plain: Callable[[Columns], Tensor],
+    ) -> None:
+        self._head, self._embed_plain = head, embed_plain
+        self._coloured = coloured and all(s.in_colour for supports in classes for s in supports)
+        groups = [group for supports in classes for group in self._sides(supports)]
+        filled = [(rows, share) for rows, share in groups if len(rows)]
+        features = pad_sequence([rows for rows, _ in filled], batch_first=True)
+        sizes, shares = torch.tensor([(len(rows), share) for rows, share in filled], device=features.device).T
+        valid = torch.arange(features.shape[1], device=features.device) < sizes[:, None]
+        self._prepared = head.prepare(Groups(features[None], valid[None], shares.clamp(0.05, 0.95)[None]))
+        self._filled = torch.tensor([i for i, (rows, _) in enumerate(groups) if len(rows)], device=features.device)
+        self._classes = len(classes)
+
+    def __call__(self, features: Features) -> Tensor:
+        """(V, classes) logits against the background's 0."""
+        columns = features.columns
+        values = features.values if features.coloured == self._coloured else self._embed_plain(columns)
+        found = values.new_zeros(len(values), len(self._filled), dtype=torch.float32)
+        for rows, blocks in columns.batches():
+            prepared = tuple(tensor.expand(len(rows), *tensor.shape[1:]) for tensor in self._prepared)
+            found[rows * blocks.valid] = self._head(prepared, values[rows], blocks)  # padding lands on the null voxel
+        scores = found.new_full((len(found), 3 * self._classes), _NEVER).index_copy_(1, self._filled, found)
+        marked, unmarked, corrected = scores.view(len(found), -1, 3).unbind(2)
+        best, second = torch.nn.functional.pad(marked, (0, 1), value=_NEVER).topk(2).values[..., None].unbind(1)
+        rival = torch.where(marked == best, second, best)
+        return marked - unmarked.maximum(corrected).maximum(rival).clamp_min(found.amin(1, keepdim=True))
+
+    def _sides(self, supports: Sequence[Support]) -> list[tuple[Tensor, float]]:
+        """A class's marked, unmarked and corrected rows, each with its share of the blocks that it came from."""
+        marked: list[tuple[Tensor, float]] = []
+        unmarked, corrected = marked.copy(), marked.copy()
+        for support in supports:
+            rows = support.in_colour if self._coloured and support.in_colour else support.plain()
+            (corrected if support.negative else marked).append((rows.marked, support.share))
+            unmarked += [] if support.negative else [(rows.unmarked, 1 - support.share)]
+        most = self._head.settings.most_keys or _MOST_ROWS
+        return [_pooled(side, most) for side in (marked, unmarked, corrected)]
+
+
+def _pooled(examples: list[tuple[Tensor, float]], most: int) -> tuple[Tensor, float]:
+    if not examples:
+        return torch.empty(0), 0
+    rows = torch.cat([rows[: -(-most // len(examples))] for rows, _ in examples])
+    return rows, sum(share for _, share in examples) / len(examples)

@@ -1,0 +1,60 @@
+"""An embedding and a head, on whole episodes of blocks."""
+
+import torch
+from torch import Tensor, nn
+
+from ...geometry.columns import Blocks
+from ...geometry.sampling import golden
+from .dgcnn import Normed
+from .embedding import Embedding
+from .heads import HEADS, Groups
+from .settings import Settings
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.embedding = Embedding(settings)
+        self.head = HEADS[settings.head](settings, self.embedding.width)
+
+    def forward(self, blocks: Blocks, masks: Tensor) -> Tensor:
+        """(E, queries, n, 1 + ways) logits, the background's first.
+
+        `blocks` is (E, ways * shots + queries, n): each episode's supports, then its queries. `masks` is
+        (E, ways, shots, n) and marks each support's own class.
+        """
+        episodes, ways, shots, _ = masks.shape
+        split = ways * shots
+        features = self.embedding(blocks.flatten()).unflatten(0, (episodes, -1))
+        groups = self._groups(features[:, :split], blocks.valid[:, :split].view_as(masks), masks, blocks.thinning)
+        queries = Blocks(blocks.inputs[:, split:], blocks.valid[:, split:], blocks.thinning)
+        count = queries.valid.shape[1]
+        prepared = tuple(t.repeat_interleave(count, 0) for t in self.head.prepare(groups, blocks.thinning))
+        return self.head(prepared, features[:, split:].flatten(0, 1), queries.flatten()).unflatten(0, (episodes, count))
+
+    def folded(self) -> "Network":
+        """Ready for inference, and no longer for training or saving."""
+        for module in list(self.eval().modules()):
+            if isinstance(module, Normed):
+                module.fold()
+        return self.requires_grad_(False)
+
+    def _groups(self, features: Tensor, valid: Tensor, masks: Tensor, thinning: int) -> Groups:
+        """The background pools the unmarked points of every way and shot."""
+        episodes, ways, shots, points = masks.shape
+        own = (masks & valid)[:, None] & torch.eye(ways, dtype=torch.bool, device=masks.device)[..., None, None]
+        members = torch.cat([(~masks & valid)[:, None], own], 1).flatten(2)
+        sizes = valid.sum((2, 3))
+        share = members.sum(2) / torch.cat([sizes.sum(1, keepdim=True), sizes], 1)
+
+        # Members move to the front. Where only a sample is wanted, a point's row decides, and not its block's.
+        turn = torch.where(members, golden(points, masks.device).float().repeat(ways * shots), 2)
+        turn, order = turn.sort(stable=True)
+        length = min(-(-int(members.sum(2).max()) // 64) * 64, turn.shape[2])
+        kept = turn < 2
+        if self.settings.most_keys and (most := max(ways * shots, self.settings.most_keys // thinning)) < length:
+            kept, length = turn < turn[..., most, None], most
+        order = order[..., :length] + ways * shots * points * torch.arange(episodes, device=masks.device)[:, None, None]
+        rows = features.flatten(0, 2).index_select(0, order.flatten())
+        return Groups(rows.view(*order.shape, -1), kept[..., :length], share)

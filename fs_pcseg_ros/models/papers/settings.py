@@ -1,0 +1,57 @@
+"""Every method and ablation is one value of `Settings`. The defaults are AttMPTI's."""
+
+from dataclasses import dataclass, fields
+from typing import Literal
+
+Split = Literal["octants", "halves", "whole"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    head: Literal["prototype", "propagation", "transformer"] = "propagation"
+
+    # The embedding
+    neighbours: int = 20
+    dense: bool = False  # each EdgeConv reads the input and all earlier outputs
+    learners: bool = True  # attention and metric learners; without them, DGCNN's output is projected to 128 channels
+    attention: bool = True  # without it, a linear map takes the attention learner's place
+    attention_dropout: float = 0.1
+    capsules: bool = False
+    routing_iterations: int = 3
+
+    # The propagation head
+    prototypes: int = 100
+    enhancement: Literal["none", "channel", "both"] = "none"
+    graph_neighbours: int = 200
+    sigma: float = 1.0
+    alpha: float = 0.99
+
+    # The transformer head
+    layers: tuple[Split, ...] = ("octants", "halves", "whole")
+    random_split: bool = False  # the parts have nothing to do with position
+    heads: Literal[1, 2, 4, 8] = 4
+    skip: bool = True
+    pooled_support: bool = False  # the mean of a class's features is its only key
+    most_keys: int | None = None  # a sample of this many support points stands for all of a class's
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in ("attention_dropout", "alpha"):
+                if not 0 <= value < 1:
+                    raise ValueError(f"{field.name} must be at least 0 and below 1, not {value}")
+            elif type(value) in (int, float) and not value > 0:
+                raise ValueError(f"{field.name} must be above 0, not {value}")
+        if not self.layers:
+            raise ValueError("layers must name at least one layer")
+
+
+METHODS = {
+    "protonet": Settings("prototype", attention=False),
+    "attprotonet": Settings("prototype"),
+    "mpti": Settings(attention=False),
+    "attmpti": Settings(),
+    "capsule": Settings(dense=True, capsules=True, enhancement="both", graph_neighbours=100),
+    "scat": Settings("transformer", learners=False),
+    "3cat": Settings("transformer", learners=False, layers=("whole", "whole", "whole")),
+}

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from fs_pcseg_ros.geometry.columns import Blocks
+from fs_pcseg_ros.models.papers import METHODS, Network, Settings
+
+N, WAYS, SHOTS = 128, 3, 2
+SMALL = {"prototypes": 8, "graph_neighbours": 40}
+
+
+def network_of(method, **changes):
+    torch.manual_seed(0)
+    network = Network(replace(METHODS[method], **SMALL | changes))
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.02 * torch.randn_like(parameter)
+    return network.eval()
+
+
+def episode(episodes=1):
+    generator = torch.Generator().manual_seed(1)
+    xyz, rgb = torch.rand(2, episodes, WAYS * SHOTS + WAYS, N, 3, generator=generator)
+    masks = xyz[:, : WAYS * SHOTS, :, 2].unflatten(1, (WAYS, SHOTS)) < 0.4
+    return Blocks.of(xyz, rgb, torch.ones(xyz.shape[:-1], dtype=torch.bool)), masks
+
+
+def same(a, b):
+    assert a.std() > 1e-4
+    torch.testing.assert_close(a, b, rtol=0, atol=0.01 * float(a.std()))
+
+
+@pytest.mark.parametrize(("method", "changes"), [*((method, {}) for method in METHODS), ("scat", {"most_keys": 40})])
+@torch.no_grad()
+def test_the_order_of_classes_shots_and_queries_is_immaterial(method, changes):
+    network, (blocks, masks) = network_of(method, **changes), episode()
+    ways, queries = torch.tensor([2, 0, 1]), torch.tensor([1, 2, 0])
+    order = torch.cat([(SHOTS * ways[:, None] + torch.tensor([1, 0])).flatten(), WAYS * SHOTS + queries])
+    logits = network(blocks, masks)
+    assert logits.shape == (1, WAYS, N, 1 + WAYS)
+    moved = network(Blocks(blocks.inputs[:, order], blocks.valid[:, order]), masks[:, ways].flip(2))
+    same(moved, logits[:, queries][..., [0, *(ways + 1)]])
+
+
+@pytest.mark.parametrize("method", ["protonet", "capsule", "scat"])
+@torch.no_grad()
+def test_padding_and_other_episodes_change_nothing(method):
+    network, (blocks, masks) = network_of(method), episode(2)
+    rows = torch.arange(N + 64)
+    padded = Blocks(blocks.inputs[:, :, rows % N], (rows < N).expand(*blocks.valid.shape[:2], -1))
+    alone = network(Blocks(blocks.inputs[1:], blocks.valid[1:]), masks[1:])
+    same(network(padded, masks[..., rows % N])[1:, :, :N], alone)
+
+
+@pytest.mark.parametrize(
+    ("method", "changes"),
+    [
+        *(("capsule", {name: False}) for name in ("dense", "capsules", "attention")),
+        *(("capsule", {"enhancement": kind}) for kind in ("none", "channel")),
+        ("capsule", {"prototypes": 1}),
+        ("scat", {"random_split": True}),
+    ],
+    ids=str,
+)
+def test_an_ablation_changes_the_result_and_trains_every_weight(method, changes):
+    network, (blocks, masks) = network_of(method, **changes), episode()
+    assert not torch.allclose(network(blocks, masks), network_of(method)(blocks, masks), atol=1e-4)
+    network.train()(blocks, masks).log_softmax(3)[..., 1].mean().backward()
+    assert all(p.grad is not None and p.grad.isfinite().all() for p in network.parameters())
+
+
+@pytest.mark.parametrize("method", ["protonet", "capsule", "scat"])
+def test_supports_with_no_background_and_flat_blocks_stay_finite(method):
+    blocks, masks = episode()
+    flat = Blocks.of(blocks.inputs[..., :3] * torch.tensor([1, 1, 0]), None, blocks.valid)
+    assert network_of(method)(flat, torch.ones_like(masks)).isfinite().all()
+
+
+@pytest.mark.parametrize("changes", [{"alpha": 1.0}, {"prototypes": 0}, {"sigma": -1.0}, {"layers": ()}])
+def test_a_bad_setting_is_named(changes):
+    with pytest.raises(ValueError, match=next(iter(changes))):
+        Settings(**changes)
