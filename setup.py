@@ -90,7 +90,10 @@ interfaces = {
     "data_files": [(f"share/{NAME}", ["package.xml"])],  # setuptools installs no data if this starts empty
 }
 setup(
-    packages=[*find_packages(include=[f"{NAME}*"], exclude=[f"{NAME}.msg", f"{NAME}.srv"]), "fs_pcseg_training"],
+    packages=[
+        *find_packages(include=[f"{NAME}*"], exclude=[f"{NAME}.msg", f"{NAME}.srv"]),
+        *find_packages("training"),
+    ],
     package_dir={NAME: NAME, "fs_pcseg_training": "training/fs_pcseg_training"},
     **(interfaces if HAS_ROS_WHEELS else {}),
 )

@@ -3,35 +3,54 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
 from ..cloud import Cloud
 from .errors import reading
 from .fields import cloud_from_fields
+from .kitti import read_kitti
+from .text import read_text
 
 _Columns = dict[str, np.ndarray]
+_LABEL_FIELDS = ("label", "labels", "scalar_label", "class", "classification", "scalar_classification")
 
 
 @dataclass(frozen=True)
 class CloudFile:
     cloud: Cloud
     fields: _Columns  # every column in the file, such as `label`, in the cloud's shape
+    las_header: Any = None  # it holds the coordinate system
+
+    def labels(self, field: str | None = None) -> np.ndarray:
+        """The file's own labels, from `field` or one of the usual ones. Points that are no returns get another's."""
+        columns = {name.lower(): values for name, values in self.fields.items()}
+        wanted = (field.lower(),) if field else _LABEL_FIELDS
+        if (name := next((name for name in wanted if name in columns), None)) is None:
+            raise ValueError(
+                f"there is no {wanted[0]} field among {', '.join(self.fields)}; --label-field names another"
+            )
+        labels, valid = columns[name], self.cloud.valid
+        if labels.shape != valid.shape or labels.dtype.kind not in "fiub" or (labels[valid] % 1 != 0).any():
+            raise ValueError(f"the {name} field must hold a whole number for each point")
+        return np.where(valid, labels, labels[valid][:1].sum()).astype(np.int64)
+
+
+def _file(fields: _Columns, viewpoint: np.ndarray | None = None, pose: np.ndarray | None = None) -> CloudFile:
+    return CloudFile(cloud_from_fields(fields, viewpoint, pose), fields)
 
 
 def read_cloud(path: str | Path) -> CloudFile:
-    """Read a PCD, PLY, LAS, LAZ, NPY or NPZ file. One that cannot be understood raises ValueError."""
+    """Read a PCD, PLY, LAS, NumPy, text or KITTI file. One that cannot be understood raises ValueError."""
     path = Path(path)
     if (reader := _READERS.get(path.suffix.lower())) is None:
         raise ValueError(f"{path}: unknown kind of file; these can be read: {' '.join(_READERS)}")
     with reading(path):
-        fields, viewpoint = reader(path)
-        pose = fields.pop("pose") if "pose" in fields and fields["pose"].shape == (4, 4) else None
-        return CloudFile(cloud_from_fields(fields, viewpoint, pose), fields)
+        return reader(path)
 
 
 def _columns(records: np.ndarray) -> _Columns:
@@ -50,7 +69,7 @@ def _opened(path: Path, text_marker: bytes) -> BinaryIO:
     return BytesIO(b"".join(line + b"\n" for line in lines if line and not line.startswith((b"#", b"comment"))))
 
 
-def _read_pcd(path: Path) -> tuple[_Columns, np.ndarray]:
+def _read_pcd(path: Path) -> CloudFile:
     from pypcd4 import PointCloud
 
     with _opened(path, rb"DATA\s+ascii") as stream:
@@ -65,18 +84,21 @@ def _read_pcd(path: Path) -> tuple[_Columns, np.ndarray]:
     rgb = columns.get("rgb")
     if rgb is not None and rgb.dtype.kind == "f" and ((rgb >= 0) & (rgb < 1 << 24) & (rgb == np.trunc(rgb))).all():
         columns["rgb"] = rgb.astype(np.uint32)
-    return columns, np.array(header.viewpoint[:3])
+    return _file(columns, np.array(header.viewpoint[:3]))
 
 
-def _read_ply(path: Path) -> tuple[_Columns, None]:
+def _read_ply(path: Path) -> CloudFile:
     from plyfile import PlyData
 
     with _opened(path, rb"format\s+ascii") as stream:
         file = PlyData.read(stream)
-    return _columns(np.array(file["vertex"].data)), None
+    records = np.array(file["vertex"].data)
+    sizes = dict(re.findall(r"num_(rows|cols) (\d+)", " ".join(file.obj_info)))  # as PCL records an organised cloud
+    shape = int(sizes.get("rows", 1)), int(sizes.get("cols", 0))
+    return _file(_columns(records.reshape(shape) if shape[0] > 1 and shape[0] * shape[1] == len(records) else records))
 
 
-def _read_las(path: Path) -> tuple[_Columns, None]:
+def _read_las(path: Path) -> CloudFile:
     import laspy
 
     file = laspy.read(path)
@@ -84,20 +106,20 @@ def _read_las(path: Path) -> tuple[_Columns, None]:
         raise ValueError(f"the header declares {file.header.point_count} points, but the file holds {len(file.points)}")
     # X, Y and Z are the stored integers; x, y and z are metres.
     names = [name.lower() if name in ("X", "Y", "Z") else name for name in file.point_format.dimension_names]
-    return {name: np.asarray(file[name]) for name in names}, None
+    return replace(_file({name: np.asarray(file[name]) for name in names}), las_header=file.header)
 
 
-def _read_npy(path: Path) -> tuple[_Columns, None]:
+def _read_npy(path: Path) -> CloudFile:
     array = np.load(path)
     if array.dtype.names:
-        return _columns(array), None
+        return _file(_columns(array))
     layouts = {3: "x y z", 4: "x y z intensity", 6: "x y z r g b", 7: "x y z r g b label"}
     if array.ndim < 2 or array.shape[-1] not in layouts:
         raise ValueError(f"an array of shape {array.shape} is none of: {', '.join(layouts.values())}")
-    return dict(zip(layouts[array.shape[-1]].split(), np.moveaxis(array, -1, 0), strict=True)), None
+    return _file(dict(zip(layouts[array.shape[-1]].split(), np.moveaxis(array, -1, 0), strict=True)))
 
 
-def _read_npz(path: Path) -> tuple[_Columns, None]:
+def _read_npz(path: Path) -> CloudFile:
     with np.load(path) as file:
         columns = dict(file)
     if "xyz_mm" in columns:
@@ -111,7 +133,8 @@ def _read_npz(path: Path) -> tuple[_Columns, None]:
     for name in ("xyz", "rgb"):
         if name in columns and columns[name].ndim > 1 and columns[name].shape[-1] == 3:
             columns.update(zip(name, np.moveaxis(columns.pop(name), -1, 0), strict=True))
-    return columns, None
+    pose = columns.pop("pose") if np.shape(columns.get("pose", 0)) == (4, 4) else None
+    return _file(columns, pose=pose)
 
 
 def _unproject(depth_mm: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
@@ -122,12 +145,14 @@ def _unproject(depth_mm: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
     return np.stack([(column - cx) / fx * z, (row - cy) / fy * z, z], -1).astype(np.float32)
 
 
-_READERS: dict[str, Callable[[Path], tuple[_Columns, np.ndarray | None]]] = {
+_READERS: dict[str, Callable[[Path], CloudFile]] = {
     ".pcd": _read_pcd,
     ".ply": _read_ply,
     ".las": _read_las,
     ".laz": _read_las,
     ".npy": _read_npy,
     ".npz": _read_npz,
+    ".bin": lambda path: _file(read_kitti(path)),
+    **dict.fromkeys((".xyz", ".pts", ".csv", ".txt"), lambda path: _file(read_text(path))),
 }
 SUFFIXES = tuple(_READERS)

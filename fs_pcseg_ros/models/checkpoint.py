@@ -1,7 +1,6 @@
 """Checkpoints: safetensors files that say which model they are and what it was trained on."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
+
+from ..io.staging import staged
 
 FORMAT_VERSION = 1
 
@@ -23,9 +24,8 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         """Replaces `path` in one step, so that a reader never sees half a file."""
         about = {"version": FORMAT_VERSION, "method": self.method, "config": self.config, "trained_on": self.trained_on}
-        partial = path.with_name(f"{path.name}.partial")
-        partial.write_bytes(save(self.tensors, {"fs_pcseg": json.dumps(about)}))
-        os.replace(partial, path)
+        with staged(path) as partial:
+            partial.write_bytes(save(self.tensors, {"fs_pcseg": json.dumps(about)}))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":

@@ -5,7 +5,7 @@ import numpy as np
 from fs_pcseg_ros.scenes.kit import Dice, turn
 
 
-def augment(xyz: np.ndarray, scale: float, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
+def roughen(xyz: np.ndarray, scale: float, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
     """New z-up coordinates, and which of the points they belong to. `scale` is the scene's voxel size."""
     rng = dice.rng
     kept = np.flatnonzero(rng.random(len(xyz), np.float32) < dice.pick(1, dice.between(0.25, 1)))

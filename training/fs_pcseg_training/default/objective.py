@@ -1,10 +1,10 @@
 """What the shape network is trained to do: name each voxel's category, and that category's family."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
-
-from fs_pcseg_ros.scenes import CATEGORIES
 
 # Users' classes are often wider than the generator's. Scoring families too keeps their members' features close.
 FAMILIES = (
@@ -24,13 +24,19 @@ _SHARPNESS = 14.0
 class CosineObjective(nn.Module):
     family_of: Tensor
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, categories: Sequence[str], families: Sequence[Sequence[str]] = ()) -> None:
         super().__init__()
-        heads = [next((family[0] for family in FAMILIES if name in family), name) for name in CATEGORIES]
+        heads = [next((family[0] for family in families if name in family), name) for name in categories]
         names = list(dict.fromkeys(heads))
         self.register_buffer("family_of", torch.tensor([names.index(head) for head in heads]))
         self.families = nn.Parameter(torch.randn(len(names), features) / features**0.5)
-        self.members = nn.Parameter(torch.randn(len(CATEGORIES), features) / features**0.5)
+        self.members = nn.Parameter(torch.randn(len(categories), features) / features**0.5)
+
+    @torch.no_grad()
+    def imprint(self, features: Tensor, categories: Tensor) -> None:
+        """Start where a trained network already puts each category, so that its first gradients are not noise."""
+        for vectors, index in ((self.members, categories), (self.families, self.family_of[categories])):
+            vectors.copy_(normalize(vectors.index_add(0, index, features), dim=1))
 
     def forward(self, features: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
         """The loss summed over voxels, and how many of them were named correctly."""

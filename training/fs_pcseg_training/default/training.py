@@ -1,91 +1,114 @@
-"""Trains the default model's shape network on generated scenes."""
+"""Trains the default model's shape network: from nothing on generated scenes, or further on a data set."""
 
 import os
-from dataclasses import asdict
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from tqdm import tqdm
 
-from fs_pcseg_ros.device import fast_dtype
+from fs_pcseg_ros.device import precision
 from fs_pcseg_ros.geometry.chunks import CHUNK
+from fs_pcseg_ros.models import DefaultModel
+from fs_pcseg_ros.models.checkpoint import Checkpoint
+from fs_pcseg_ros.models.default.encoder import Encoder
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
+from fs_pcseg_ros.models.hub import find_image_model
+from fs_pcseg_ros.scenes import CATEGORIES
 
-from .examples import Examples
-from .objective import CosineObjective
-from .recipes import Recipe
+from ..data.dataset import Dataset
+from ..distributed import Team
+from ..loop import Task
+from ..recipe import Recipe, Schedule
+from .background import sample_background
+from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes
+from .objective import FAMILIES, CosineObjective
 
-_SAVE_EVERY = 100
-
-
-def pretrain(recipe: Recipe, device: torch.device, progress: Path) -> ShapeNet:
-    """The trained network. The state is kept in `progress`, and a run that finds it there carries on from it."""
-    torch.manual_seed(recipe.seed)
-    net = ShapeNet(ShapeConfig()).to(device)
-    objective = CosineObjective(net.config.features).to(device)
-    optimisers = _optimisers(net, objective, recipe)
-    parts: list[nn.Module | torch.optim.Optimizer] = [net, objective, *optimisers]
-    first = _resume(progress, recipe, parts)
-
-    # Gradients need bfloat16's range, so a GPU trains in that and not in the float16 that it infers in.
-    dtype = torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported(False) else torch.float32
-    dtype = fast_dtype(device) if device.type == "cpu" else dtype
-    cores = len(os.sched_getaffinity(0))
-    workers = max(1, cores // 2 if device.type == "cpu" else cores - 1)
-    torch.set_num_threads(max(1, cores - workers))
-    torch.multiprocessing.set_sharing_strategy("file_system")  # the default holds a file open for each tensor
-    loader = DataLoader(Examples((recipe.seed, first), dtype), batch_size=None, num_workers=workers, prefetch_factor=24)
-    examples = iter(loader)
-
-    tally = torch.zeros(3, device=device)
-    for step in (bar := tqdm(range(first, recipe.steps), initial=first, total=recipe.steps, mininterval=5)):
-        for example in islice(examples, recipe.scenes_per_step):
-            pyramid, descriptors, rows, categories = example.to(device)
-            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                features = net(pyramid, descriptors, rows)
-            loss, correct = objective(features.float(), categories)
-            (loss / (CHUNK * recipe.scenes_per_step)).backward()
-            tally += torch.stack([loss.detach(), correct, correct.new_full((), len(rows))])
-        nn.utils.clip_grad_norm_([*net.parameters(), *objective.parameters()], 2.0)
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * _schedule((step + 0.5) / recipe.steps)
-            optimiser.step()
-            optimiser.zero_grad()
-        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == recipe.steps:
-            bar.set_postfix(loss=f"{tally[0] / tally[2]:.3f}", accuracy=f"{tally[1] / tally[2]:.1%}")
-            tally.zero_()
-            partial = progress.with_name(f"{progress.name}.partial")
-            torch.save({"recipe": asdict(recipe), "step": step + 1, "parts": [p.state_dict() for p in parts]}, partial)
-            os.replace(partial, progress)
-    return net.eval()
+_IMPRINTED = 16  # examples from each stream
 
 
-def _optimisers(net: ShapeNet, objective: CosineObjective, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    if not hasattr(torch.optim, "Muon"):
-        raise ValueError(f"training the default model needs torch 2.9 or newer, for Muon; this is {torch.__version__}")
-    matrices = [p for p in net.parameters() if p.dim() == 2]
-    others = [*(p for p in net.parameters() if p.dim() != 2), *objective.parameters()]
-    return [
-        torch.optim.Muon(matrices, weight_decay=recipe.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0),
-    ]
+class Pretraining(Task):
+    network: ShapeNet
+
+    def __init__(self, schedule: Schedule, seed: int, team: Team, image_model: Path | None) -> None:
+        super().__init__()
+        if not schedule.steps:
+            raise ValueError("the recipe sets no steps for the default model; `short` and `long` do")
+        find_image_model(image_model)  # the checkpoint needs it, so fail before the first step
+        self.schedule, self.steps = schedule, schedule.steps
+        self.seed, self.team, self.image_model = seed, team, image_model
+        torch.manual_seed(seed)
+        self.network = ShapeNet(ShapeConfig())
+        self.sources: list[Scenes] = [generated_scenes]
+        self.objectives = nn.ModuleList([CosineObjective(self.network.config.features, CATEGORIES, FAMILIES)])
+
+    def begin(self, step: int, dtype: torch.dtype) -> None:
+        cores = max(1, len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+        workers = max(1, cores // 2 if self.team.device.type == "cpu" else cores - 1)
+        torch.set_num_threads(max(1, cores - workers))
+        torch.multiprocessing.set_sharing_strategy("file_system")  # the default holds a file open for each tensor
+        each = -(-workers // len(self.sources))
+        streams = (Examples(scenes, (self.seed, step, self.team.rank), dtype) for scenes in self.sources)
+        self.streams = [iter(DataLoader(s, batch_size=None, num_workers=each, prefetch_factor=24)) for s in streams]
+
+    def forward(self, step: int) -> tuple[Tensor, Tensor]:
+        results, rows, each = [], 0, -(-self.schedule.batch // len(self.streams))
+        for stream, objective in zip(self.streams, self.objectives, strict=True):
+            for features, categories in self.features(stream, each):
+                with torch.autocast(features.device.type, enabled=False):
+                    results.append(objective(features, categories))
+                rows += len(categories)
+        loss, correct = (torch.stack(column).sum() for column in zip(*results, strict=True))
+        return loss / (CHUNK * len(results)), correct / rows
+
+    def features(self, stream: Iterator[Example], count: int) -> Iterator[tuple[Tensor, Tensor]]:
+        for example in islice(stream, count):
+            pyramid, descriptors, rows, categories = example.to(self.team.device)
+            yield self.network(pyramid, descriptors, rows).float(), categories
+
+    def checkpoint(self) -> Checkpoint:
+        background = sample_background(Encoder(deepcopy(self.network), self.team.device, self.image_model))
+        made = DefaultModel.checkpoint(self.network, background, "generated scenes only")
+        return replace(made, config=made.config | {"recipe": {"seed": self.seed, "schedule": asdict(self.schedule)}})
 
 
-def _schedule(done: float) -> float:
-    """A brief warm-up, a plateau, and a straight line down to zero."""
-    return min(done / 0.02, 1, (1 - done) / 0.75)
+class FineTuning(Pretraining):
+    """Half of the examples are still generated, so that the network keeps what it knows of everything else."""
 
+    def __init__(
+        self,
+        start: Checkpoint,
+        dataset: Dataset,
+        fold: int | None,
+        recipe: Recipe,
+        team: Team,
+        image_model: Path | None,
+    ) -> None:
+        super().__init__(recipe.train, recipe.seed, team, image_model)
+        if start.method != DefaultModel.METHOD:
+            raise ValueError(f"the default model cannot start from a {start.method} checkpoint")
+        self.start, self.dataset, self.fold = start, dataset, fold
+        self.network = DefaultModel.network_of(start).float()
+        classes = dataset.classes
+        held_out = [] if fold is None else classes.tested(fold)
+        self.sources.append(
+            partial(dataset_scenes, dataset, held_out + [*map(classes.names.index, classes.unlabelled)])
+        )
+        self.objectives.append(CosineObjective(self.network.config.features, classes.names))
 
-def _resume(progress: Path, recipe: Recipe, parts: list[nn.Module | torch.optim.Optimizer]) -> int:
-    if not progress.exists():
-        return 0
-    state = torch.load(progress, map_location="cpu", weights_only=True)
-    if state["recipe"] != asdict(recipe):
-        raise ValueError(f"{progress} belongs to a run with other settings ({state['recipe']}); move or delete it")
-    for part, saved in zip(parts, state["parts"], strict=True):
-        part.load_state_dict(saved)
-    return int(state["step"])
+    def begin(self, step: int, dtype: torch.dtype) -> None:
+        super().begin(step, dtype)
+        for stream, objective in zip(self.streams, self.objectives, strict=True) if step == 0 else ():
+            assert isinstance(objective, CosineObjective)
+            with torch.no_grad(), precision(self.team.device, dtype):
+                objective.imprint(*map(torch.cat, zip(*self.features(stream, _IMPRINTED), strict=True)))
+
+    def checkpoint(self) -> Checkpoint:
+        made = super().checkpoint()
+        provenance, note = self.dataset.provenance(self.fold, self.start)
+        return replace(made, config=made.config | provenance, trained_on=note)

@@ -1,0 +1,42 @@
+"""Finding files in a folder."""
+
+import logging
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from .files import SUFFIXES
+
+_AMBIGUOUS = (".txt", ".csv")  # as often notes, poses or calibration as clouds
+
+_log = logging.getLogger(__name__)
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file, through links too, but for the hidden ones that file managers leave. 2 sorts before 10."""
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    found, visited = [], set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        again = (real := os.path.realpath(parent)) in visited
+        visited.add(real)
+        folders[:] = [name for name in sorted(folders) if not (again or name.startswith((".", "__MACOSX")))]
+        found += [Path(parent, name) for name in files if not (again or name.startswith("."))]
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path)))
+
+
+def clouds_under(folder: Path, besides: Collection[Path] = ()) -> list[Path]:
+    """Plain text counts only where the folder has no other clouds. What is left out is logged."""
+    files = [path for path in files_under(folder) if path.resolve() not in besides]
+    readable = [path for path in files if path.suffix.lower() in SUFFIXES]
+    clouds = [path for path in readable if path.suffix.lower() not in _AMBIGUOUS] or readable
+    if not clouds:
+        raise ValueError(f"{folder} holds no cloud; these can be read: {' '.join(SUFFIXES)}")
+    if others := sorted({path.suffix or path.name for path in set(files) - set(clouds)} - {".label"}):
+        _log.warning("%s: files of these kinds are not taken as clouds: %s", folder, " ".join(others))
+    return clouds

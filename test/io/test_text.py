@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from fs_pcseg_ros.io.files import read_cloud
+from fs_pcseg_ros.io.folders import clouds_under
+
+XYZ, RGB = np.array([[1.5, -2.25, 3.0], [4.0, 5.5, 6.125]]), [[10, 20, 30], [40, 50, 255]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.xyz", "1.5 -2.25 3 10 20 30\n4 5.5 6.125 40 50 255\n"),
+        ("a.XYZ", "\ufeff  1.5\t-2.25  3e0 10 20 30 \r\n\r\n4 5.5 6.125 40 50 255"),
+        ("a.txt", "Scan of room 3, 2 points\r1,5\t-2,25\t3\t10\t20\t30\r4\t5,5\t6,125\t40\t50\t255\r"),
+        (
+            "a.csv",
+            '"X","Y","Z","Red","Green","Blue"\n"1.5","-2.25","3","10","20","30"\n,,,,,\n4, 5.5, 6.125,40,50,255,\n',
+        ),
+        ("a.csv", "sep=;\nX (m);Y (m);Z (m);R;G;B\n1,5;-2,25;3;10;20;30\n;;;;;\n4;5,5;6,125;40;50;255\n"),
+        ("a.csv", ",b,g,r,z,y,x\n0,30,20,10,3,-2.25,1.5\n1,255,50,40,6.125,5.5,4\n"),
+        ("a.txt", "//X Y Z R G B\n2\n1.5 -2.25 3 10 20 30\n# a note\n4 5.5 6.125 40 50 255\n"),
+        ("a.pts", "2\n1.5 -2.25 3 -900 10 20 30\n4 5.5 6.125 17 40 50 255\n"),
+    ],
+)
+def test_text_reads_alike_however_it_was_saved(name, text, tmp_path):
+    (tmp_path / name).write_bytes(text.encode())
+    cloud = read_cloud(tmp_path / name).cloud
+    assert (cloud.xyz == XYZ).all() and cloud.rgb.tolist() == RGB
+
+
+def test_normals_are_not_taken_for_colours(tmp_path):
+    (tmp_path / "a.xyz").write_text("1 2 3 0 0 1\n4 5 6 0 -0.6 0.8\n")
+    assert read_cloud(tmp_path / "a.xyz").cloud.rgb is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no line holds"),
+        ("just some notes\n", "no line holds"),
+        ("1 2 3 4 5 6 7\n", "7 columns can mean several things"),
+        ("1 2 3\n4 5\n", "number of columns"),
+        ("x,y,z\n1,2,3\n4,,6\n", "column"),
+        ("x,y,z,label\n1,2,3\n", "heading"),
+        ("1,2,,4\n1,2,3,4\n", "column 3"),
+        ("x y z\n1 2 three\n4 5 6\n", "three"),
+        ("x (mm),y (mm),z (mm)\n1,2,3\n", "metres"),
+    ],
+)
+def test_text_that_is_ambiguous_or_broken_is_refused(text, cause, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_cloud(tmp_path / "a.csv")
+
+
+def test_kitti_with_its_labels_and_without_its_notes(tmp_path):
+    for folder in ("velodyne", "labels"):
+        (tmp_path / folder).mkdir()
+    for name in ("10", "9"):
+        np.column_stack([XYZ, (0.5, 0.25)]).astype("<f4").tofile(tmp_path / f"velodyne/{name}.bin")
+    np.array([40, 7 << 16 | 10], "<u4").tofile(tmp_path / "labels/9.label")
+    (tmp_path / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\n")
+    first, second = clouds_under(tmp_path)
+    file = read_cloud(first)
+    assert (first.name, second.name) == ("9.bin", "10.bin")
+    assert (file.cloud.xyz == XYZ).all() and file.labels().tolist() == [40, 10] and file.fields["instance"][1] == 7
+    np.random.default_rng(0).normal(size=(40, 5)).astype("<f4").tofile(second)
+    with pytest.raises(ValueError, match="not KITTI's"):
+        read_cloud(second)

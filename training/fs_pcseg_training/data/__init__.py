@@ -1,0 +1,1 @@
+"""Labelled data sets: readers for each source, and the one prepared form that training and evaluation use."""

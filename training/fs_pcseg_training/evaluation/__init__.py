@@ -1,0 +1,1 @@
+"""Evaluation under the protocols `paper`, `uniform` and `scene`."""

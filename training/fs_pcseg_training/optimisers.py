@@ -1,0 +1,52 @@
+"""Optimisers and their learning rates."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+from .recipe import Schedule
+
+
+class Optimisers:
+    def __init__(self, task: nn.Module, network: nn.Module, encoder: nn.Module, schedule: Schedule) -> None:
+        """`encoder` is the part of `network` that has its own rate, and `network` the part of `task` that is kept."""
+        self._schedule, self._parameters = schedule, list(task.parameters())
+        own = schedule.learning_rate if schedule.encoder_learning_rate is None else schedule.encoder_learning_rate
+        slow = set(encoder.parameters())
+
+        def groups(parameters: Iterable[nn.Parameter]) -> list[dict[str, Any]]:
+            rates = {p: own if p in slow else schedule.learning_rate for p in parameters}
+            return [{"params": [p for p in rates if rates[p] == r], "peak": r} for r in sorted(set(rates.values()))]
+
+        self.parts: list[torch.optim.Optimizer]
+        if schedule.optimiser == "adam":
+            self.parts = [torch.optim.Adam(groups(self._parameters), weight_decay=schedule.weight_decay, fused=True)]
+            return
+        if not hasattr(torch.optim, "Muon"):
+            raise ValueError(f"this recipe's optimiser, Muon, needs torch 2.9 or newer; this is {torch.__version__}")
+        matrices = dict.fromkeys(p for p in network.parameters() if p.dim() == 2)
+        others = [p for p in self._parameters if p not in matrices]
+        self.parts = [
+            torch.optim.Muon(
+                groups(matrices), weight_decay=schedule.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+            ),
+            torch.optim.AdamW(groups(others), betas=(0.9, 0.98), weight_decay=0, fused=True),
+        ]
+
+    def step(self, done: float) -> float:
+        """Apply the gradients, at the share `done` of the run. Returns the learning rate."""
+        if self._schedule.clip:
+            nn.utils.clip_grad_norm_(self._parameters, self._schedule.clip)
+        factor = rate_factor(done, self._schedule.plateaus)
+        for optimiser in self.parts:
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * factor
+            optimiser.step()
+            optimiser.zero_grad()
+        return self._schedule.learning_rate * factor
+
+
+def rate_factor(done: float, plateaus: int) -> float:
+    return 0.5 ** int(done * plateaus) if plateaus else min(done / 0.02, 1, (1 - done) / 0.75)

@@ -1,0 +1,120 @@
+"""Recipes: how a model is set up and trained. They are YAML files, and the shipped ones are in `recipes/`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, with_config
+
+from fs_pcseg_ros.models.papers import METHODS, Settings
+
+from .data.bank import BlockRule
+from .data.batches import Sampler
+from .documents import STRICT, checked, read_yaml
+
+RECIPES = Path(__file__).parent / "recipes"
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None  # of the blocks; used where `steps` is not set
+    batch: PositiveInt = 1  # blocks, episodes or scenes, in each process
+    optimiser: Literal["adam", "muon"] = "adam"
+    learning_rate: PositiveFloat = 1e-3
+    encoder_learning_rate: NonNegativeFloat | None = None  # for what was trained before, if it differs
+    weight_decay: NonNegativeFloat = 0.0
+    plateaus: NonNegativeInt = 0  # equal stretches, each at half the rate of the last. 0: warm up, hold, fall to zero
+    clip: PositiveFloat | None = None  # the gradient's greatest length
+    coarse: Share = 0.0  # of the steps, which come first and use a quarter of the points and of their neighbours
+    mixed_precision: bool = True
+
+
+@dataclass(frozen=True)
+class EpisodeRules:
+    ways: PositiveInt = 2
+    shots: PositiveInt = 1
+    sampler: Sampler = "uniform"
+    block_rule: BlockRule = "attmpti"
+    absent: Share = 0.0  # of the queries, which are drawn from all blocks and so mostly lack the classes
+    balance: Share = 1.0  # 1 draws all classes equally often, 0 as often as they occur
+    select_on_test_classes: bool = False  # keep the checkpoint that is best on them, as the papers do. It is cheating
+
+    def __post_init__(self) -> None:
+        if self.sampler == "paper" and self.absent:
+            raise ValueError("the paper sampler needs the class in every query, so absent must be 0")
+        if self.sampler != "paper" and self.select_on_test_classes:
+            raise ValueError("select_on_test_classes is only for comparison with the papers, with sampler: paper")
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    turn: bool = True  # about z
+    jitter: NonNegativeFloat = 0.01  # block widths
+    recolour: NonNegativeFloat = 0.0  # the spread of each block's brightness and tint
+    colourless: Share = 0.0  # of the episodes, or of the blocks in pretraining
+    thin: Annotated[float, Field(ge=0, lt=1)] = 0.0  # a uniform block loses up to this share of its points
+
+
+@with_config(STRICT)
+@dataclass(frozen=True)
+class Recipe:
+    seed: NonNegativeInt = 0
+    model: Settings = Settings()  # noqa: RUF009
+    pretrain: Schedule = Schedule()
+    train: Schedule = Schedule()
+    episodes: EpisodeRules = EpisodeRules()
+    augment: Augmentation = Augmentation()
+
+
+def load_recipe(source: str | Path, model: str, data: str = "", changes: Sequence[str] = ()) -> Recipe:
+    """A shipped recipe by name, or a file. `changes` are like `train.steps=100`, and have the last word."""
+    layers = [{"model": asdict(METHODS[model])}] if model in METHODS else []
+    for content in _chain(_locate(source, Path()), ()):
+        by_model, by_data = (_section(content.pop(key, None), key, source) for key in ("models", "datasets"))
+        if unknown := set(by_model) - {"default", *METHODS}:
+            raise ValueError(f"{source}: models: there is no model {unknown.pop()!r}")
+        layers += [content, _section(by_data.get(data), data, source), _section(by_model.get(model), model, source)]
+    return checked(Recipe, reduce(_merged, [*layers, *map(_change, changes)]), f"recipe {source}")
+
+
+def _locate(source: str | Path, beside: Path) -> Path:
+    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
+    if not (path := shipped.get(str(source), beside / source)).is_file():
+        raise ValueError(f"a recipe is {', '.join(shipped)} or a YAML file's path, and there is no file {str(path)!r}")
+    return path.resolve()
+
+
+def _chain(path: Path, later: tuple[Path, ...]) -> list[dict[str, Any]]:
+    """The file's content, after that of the recipes that it extends."""
+    if path in later:
+        raise ValueError(f"{path} extends itself")
+    content = _section(read_yaml(path), "the recipe", path)
+    base = content.pop("extends", None)
+    return [*(_chain(_locate(str(base), path.parent), (*later, path)) if base else []), content]
+
+
+def _section(content: Any, name: str, source: object) -> dict[str, Any]:
+    if not isinstance(content, dict | None):
+        raise ValueError(f"{source}: {name} must hold keys with values")
+    return content or {}
+
+
+def _change(text: str) -> dict[str, Any]:
+    keys, equals, value = text.partition("=")
+    try:
+        if equals:
+            return reduce(lambda inner, key: {key: inner}, reversed(keys.strip().split(".")), yaml.safe_load(value))
+    except yaml.YAMLError:
+        pass
+    raise ValueError(f"a setting is written like train.steps=100, not {text!r}")
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if isinstance(base, dict) and isinstance(change, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+    return change

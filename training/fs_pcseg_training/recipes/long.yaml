@@ -1,0 +1,12 @@
+# For a GPU, which the papers' single episodes leave idle. It sees as many of them in a sixteenth of the steps.
+extends: paper
+model: {attention_dropout: 0, sigma: 3}
+pretrain: {epochs: 50, batch: 64, optimiser: muon, learning_rate: 4e-3, weight_decay: 0.03, plateaus: 0, clip: 2, coarse: 0.8}
+train:
+  {steps: 2500, batch: 16, optimiser: muon, learning_rate: 2e-3, encoder_learning_rate: 6e-4, weight_decay: 0.03,
+   plateaus: 0, clip: 1, coarse: 0.8}
+
+models:
+  default:
+    pretrain: {steps: 30000, batch: 12, coarse: 0}
+    train: {steps: 2000, batch: 8, optimiser: adam, learning_rate: 1e-2, encoder_learning_rate: 3e-4, weight_decay: 0, coarse: 0}

@@ -1,0 +1,87 @@
+"""A whole table of results: for each cell, pretrain, train and evaluate. What is on disk is not done again."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from fs_pcseg_ros.io.staging import write_json
+from fs_pcseg_ros.io.tables import table
+
+from . import stages
+from .data.batches import Sampler
+from .data.dataset import Dataset
+from .distributed import Team
+from .documents import read_json, read_yaml
+from .evaluation.evaluate import LEAK, Test, evaluate
+from .evaluation.report import Report
+from .loop import Run
+from .recipe import Recipe, load_recipe
+
+_PUBLISHED = Path(__file__).parent / "published.yaml"
+
+
+@dataclass(frozen=True)
+class Table:
+    models: Sequence[str]
+    protocols: Sequence[Sampler]
+    folds: Sequence[int]
+    ways: Sequence[int]
+    shots: Sequence[int]
+    recipe: str
+    changes: Sequence[str] = ()
+    episodes: int | None = None
+
+
+def reproduce(wanted: Table, dataset: Dataset, folder: Path, team: Team) -> str:
+    """The table, which is also written to `table.md`."""
+    name = dataset.description.name
+    recipes = {model: load_recipe(wanted.recipe, model, name, wanted.changes) for model in wanted.models}
+    published = read_yaml(_PUBLISHED).get(name, {})
+    rows = [["Protocol", "Method", "Ways", "Shots", *(f"S{fold}" for fold in wanted.folds), "Mean", "Published"]]
+    for protocol, ways, shots, model in product(wanted.protocols, wanted.ways, wanted.shots, wanted.models):
+        rules = recipes[model].episodes
+        select = rules.select_on_test_classes and protocol == "paper"
+        rules = replace(rules, ways=ways, shots=shots, sampler=protocol, select_on_test_classes=select)
+        recipe = replace(recipes[model], episodes=rules)
+        scores = [_cell(model, recipe, dataset, fold, wanted.episodes, folder, team).miou for fold in wanted.folds]
+        theirs = published.get(model, {}).get(f"{ways}x{shots}") if protocol == "paper" else None
+        theirs = f"{mean(theirs[fold] for fold in wanted.folds):.1f}" if theirs and max(wanted.folds) < 2 else ""
+        figures = (f"{score:.1f}" for score in (*scores, mean(scores)))
+        rows.append([protocol + ", chosen on test" * select, model, str(ways), str(shots), *figures, theirs])
+    text = table(rows) + (f"\n\nNote: {LEAK}" if "paper" in wanted.protocols else "")
+    if team.leads:
+        (folder / "table.md").write_text(text + "\n", "utf-8")
+    return text
+
+
+def _cell(
+    model: str, recipe: Recipe, dataset: Dataset, fold: int, episodes: int | None, folder: Path, team: Team
+) -> Report:
+    """A file's name ends in a checksum of all that went into it, so a changed setting is never met by an old result."""
+    rules, shared = recipe.episodes, (dataset.checksum, asdict(dataset.description), recipe.seed)
+    encoding = (recipe.model.dense, recipe.model.neighbours, rules.block_rule, recipe.pretrain, recipe.augment)
+    encoder = folder / f"encoder-S{fold}-{_checksum(shared, encoding)}.safetensors"
+    cell = f"{model}-{rules.sampler}-{rules.ways}way-{rules.shots}shot-S{fold}"
+    checkpoint = folder / f"{cell}-{_checksum(shared, recipe)}.safetensors"
+    result = checkpoint.with_name(f"{checkpoint.stem}-{episodes or 'all'}.json")
+
+    if report := team.leaders(read_json(Report, result) if result.exists() else None):
+        return report
+    if not team.leaders(checkpoint.exists()):
+        if not team.leaders(encoder.exists()):
+            stages.pretrain(model, dataset, fold, recipe, Run(team, encoder))
+        stages.train(model, encoder, dataset, fold, recipe, Run(team, checkpoint))
+    test = Test(rules.sampler, fold, rules.ways, rules.shots, episodes, block_rule=rules.block_rule)
+    report = evaluate(str(checkpoint), dataset, test, team)
+    if team.leads:
+        write_json(result, asdict(report))
+    return report
+
+
+def _checksum(*parts: Any) -> str:
+    return f"{zlib.crc32(json.dumps(parts, default=asdict).encode()):08x}"
