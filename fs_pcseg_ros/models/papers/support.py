@@ -1,7 +1,7 @@
 """What a paper's model keeps of an example: a sample of the features on either side of its selection."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -35,10 +35,10 @@ class Support:
     negative: bool  # the marked rows are not the class either
 
     def thinned(self, factor: int) -> "Support":
-        rows = self.in_colour or self.plain()
+        plain = self.plain
         if self.in_colour is None:
-            return Support(None, partial(Rows, *rows.thinned(factor)), self.share, self.negative)
-        return Support(rows.thinned(factor), lambda: self.plain().thinned(factor), self.share, self.negative)
+            return replace(self, plain=partial(Rows, *plain().thinned(factor)))
+        return replace(self, in_colour=self.in_colour.thinned(factor), plain=lambda: plain().thinned(factor))
 
 
 def summarise(

@@ -21,6 +21,9 @@ class Groups(NamedTuple):
 
 
 class Head(nn.Module):
+    # A class is far rarer in a whole scene than in an episode. There it must beat its background by this many logits.
+    CAUTION = 0.0
+
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__()
         self.settings = settings

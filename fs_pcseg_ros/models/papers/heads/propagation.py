@@ -13,6 +13,8 @@ from .head import Groups, Head
 
 
 class PropagationHead(Head):
+    CAUTION = 0.5
+
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)
         self.enhance = None if settings.enhancement == "none" else Enhancement(width, settings.enhancement == "both")

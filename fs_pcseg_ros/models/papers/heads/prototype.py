@@ -11,6 +11,8 @@ _SHARPNESS = 10.0
 
 
 class PrototypeHead(Head):
+    CAUTION = 0.75
+
     def prepare(self, groups: Groups, thinning: int = 1) -> tuple[Tensor, ...]:
         return (normalize(groups.mean(), dim=2),)
 
