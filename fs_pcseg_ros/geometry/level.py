@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 from ..device import upload
 from ..graphs import Graphed
 from .constants import axes, per_device
-from .planes import apply, fit_planes, moments
+from .planes import fit_planes, moments, normals_of
 from .points import SAMPLE, Points
 from .survey import OPTICAL_AXIS, Survey
 
@@ -57,11 +57,8 @@ def _patches(sample: Tensor) -> tuple[Tensor, Tensor]:
     near = (torch.cdist(sample[:_PATCHES], sample) < 0.2).float()
     sums = moments(sample.T) @ near.T
     planes = fit_planes(sums, blur=1e-6)
-    normals = axes(sample.device)[planes.facing[:3].argmax(0)].T
-    for _ in range(3):
-        normals = normalize(apply(planes.facing, normals), dim=0)
     flat = torch.exp(-((planes.thickness / 0.012) ** 2)) * (planes.breadth > 0.08) * (sums[0] > 7)
-    return normals.T, flat
+    return normals_of(planes).T, flat
 
 
 def _find_up(normals: Tensor, weights: Tensor, candidates: Tensor, hint: Tensor) -> Tensor:

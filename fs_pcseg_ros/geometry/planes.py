@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
+
+from .constants import axes
 
 
 class Planes(NamedTuple):
@@ -49,6 +52,14 @@ def apply(symmetric: Tensor, vectors: Tensor) -> Tensor:
     """(6, n) symmetric matrices times (3, n) vectors."""
     diagonal, off = symmetric[:3], symmetric[3:]
     return diagonal * vectors + off * vectors.roll(-1, 0) + (off * vectors).roll(1, 0)
+
+
+def normals_of(planes: Planes) -> Tensor:
+    """(3, n) unit vectors, of either sign."""
+    normals = axes(planes.facing.device)[planes.facing[:3].argmax(0)].T
+    for _ in range(3):
+        normals = normalize(apply(planes.facing, normals), dim=0)
+    return normals
 
 
 def _products(xyz: Tensor) -> Tensor:

@@ -1,20 +1,32 @@
-"""Selection by pointing: the connected voxels that resemble the one under a click."""
+"""Selection by pointing.
+
+The voxels around a click that closely resemble it are the core of its object. Membership then diffuses from the core
+along the surface: it crosses seams badly, and drains away where the features differ. Whatever ends up more in than out
+is selected. A lid of another colour is thus kept, and a like-coloured neighbour is not.
+"""
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import embedding_bag, normalize
 
 from ..device import upload
 from ..geometry import Prepared
 from ..geometry.pyramid import build_pyramid
+from ..geometry.seams import smoothness
 from ..models.interface import Features
 
 MAX_CLICKS = 100
 _REACH = 3.0  # voxels from a click to the nearest surface; but at least
 _LEAST_REACH = 0.05  # m
-_ROUNDS = 2
+_ROUNDS, _STEPS, _DRAIN = 2, 100, 0.15
+
+# Similarities, as margins above the model's own threshold for one object. Each fades in over `_SOFT`.
+_CONSIDERED, _DRAINING, _FEEDING, _SOFT = -0.4, -0.15, 0.02, 0.03
+# The core's margin, and the crease that is a seam. Things on a table are convex and touch each other. Furniture is
+# full of creases, and mostly stands apart.
+_SMALL_THINGS, _FURNITURE = (0.07, 0.13), (0.02, 0.3)
 
 
 def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Tensor:
@@ -24,8 +36,7 @@ def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Te
         raise ValueError(f"clicks must be 1 to {MAX_CLICKS} points (x, y, z), not an array of shape {positions.shape}")
     voxels = cloud.voxels
     targets = voxels.to_grid((upload(positions, voxels.shift.device) - cloud.points.middle).float())
-    vectors, one_object = features.likeness()
-    neighbours = build_pyramid(voxels)[0].neighbours
+    likeness, neighbours = features.likeness(), build_pyramid(voxels)[0].neighbours
     selected = torch.zeros_like(voxels.counts, dtype=torch.bool)
     for position, target in zip(positions.tolist(), targets, strict=True):
         distance, nearest = (voxels.centroids[1:] - target).norm(dim=1).min(0)
@@ -33,14 +44,42 @@ def select_clicked(cloud: Prepared, features: Features, clicks: ArrayLike) -> Te
             raise ValueError(
                 f"there is nothing at {position}: the nearest surface is {distance * voxels.size:.2f} m away"
             )
-        seed = nearest[None] + 1
-        region = torch.zeros_like(selected).index_fill_(0, seed, True)
-        # The clicked voxel is one part of its object. What it gathers describes the whole of it better.
-        for _ in range(_ROUNDS):
-            alike = vectors @ normalize(vectors[region].mean(0), dim=0) > one_object
-            region = _connected(seed, alike, neighbours)
-        selected |= region
+        selected[_object_at(nearest[None] + 1, cloud, *likeness, neighbours)] = True
     return selected[voxels.of_point]
+
+
+def _object_at(seed: Tensor, cloud: Prepared, vectors: Tensor, one_object: float, neighbours: Tensor) -> Tensor:
+    """The rows of the object that the voxel `seed` is part of."""
+    voxels = cloud.voxels
+    core, crease = _SMALL_THINGS if voxels.size < 0.03 else _FURNITURE
+
+    # All further work is on the voxels that could belong, numbered anew. The null voxel stays as row 0.
+    considered = _connected(seed, vectors @ vectors[seed[0]] - one_object > _CONSIDERED, neighbours)
+    rows = considered.index_fill(0, seed.new_zeros(1), True).nonzero()[:, 0]
+    renumbered = considered.cumsum(0).int() * considered
+    seed, vectors, neighbours = renumbered[seed].long(), vectors[rows], renumbered[neighbours[rows]]
+    eye = None if cloud.survey.gaze is None else voxels.to_grid(cloud.points.viewpoint)
+    smooth = smoothness(voxels.centroids[rows], neighbours, eye, crease, seed)
+
+    region = _connected(seed, vectors @ vectors[seed[0]] - one_object > core, neighbours * (smooth > 0.3))
+    for _ in range(_ROUNDS):
+        # The clicked voxel is one part of its object. What it has gathered describes the whole of it better.
+        margin = vectors @ normalize(vectors[region].mean(0), dim=0) - one_object
+        region = _connected(seed, _diffuse(seed, region, margin, neighbours, smooth) > 0.5, neighbours)
+    return rows[region]
+
+
+def _diffuse(seed: Tensor, region: Tensor, margin: Tensor, neighbours: Tensor, smooth: Tensor) -> Tensor:
+    """Each voxel's membership, from 0 to 1, by Jacobi's iteration."""
+    links = smooth * torch.exp(-(((margin[:, None] - margin[neighbours]) / 0.3) ** 2))
+    links[:, 13] = 0  # a voxel's own place among its neighbours
+    feed = (torch.sigmoid((margin - _FEEDING) / _SOFT) * region).index_fill_(0, seed, 100)
+    # The drain scales with a voxel's links, so that a hollow such as a mug's inside fills from its rim.
+    total = feed + (links.sum(1) + 1e-6) * (1.0001 + _DRAIN * torch.sigmoid((_DRAINING - margin) / _SOFT))
+    links, feed, member = links / total[:, None], (feed / total)[:, None], region.float()[:, None]
+    for _ in range(_STEPS):
+        member = embedding_bag(neighbours, member, per_sample_weights=links, mode="sum").add_(feed)
+    return member[:, 0]
 
 
 def _connected(seed: Tensor, allowed: Tensor, neighbours: Tensor) -> Tensor:
