@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .cloud import Cloud
     from .encoded import Encoded
+    from .objects import Object, find_objects
     from .segmentation import Segmentation
     from .segmenter import Segmenter
 
 __version__ = "0.1.0"
-__all__ = ["Cloud", "Encoded", "Segmentation", "Segmenter"]
+__all__ = ["Cloud", "Encoded", "Object", "Segmentation", "Segmenter", "find_objects"]
 
 
 def __getattr__(name: str) -> Any:
     # Every client that imports `fs_pcseg_ros.srv` runs this file, and must not pay for torch.
     if name in __all__:
-        return getattr(import_module(f".{name.lower()}", __name__), name)
+        module = "objects" if name in ("Object", "find_objects") else name.lower()
+        return getattr(import_module(f".{module}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

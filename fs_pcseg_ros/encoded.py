@@ -39,6 +39,11 @@ class Encoded:
         return download(self.prepared.voxels.rotation[2].clone())[0] if self.prepared else None
 
     @property
+    def one_view(self) -> bool:
+        """Whether the cloud is what a camera saw from one place."""
+        return bool(self.prepared and self.prepared.survey.gaze)
+
+    @property
     def chunks(self) -> int:
         return self.features.chunks if self.features else 0
 

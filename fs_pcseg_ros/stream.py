@@ -1,30 +1,41 @@
 """A sensor's frames, one after another. Holds scale and "up" steady where single frames would waver."""
 
 import math
+from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
 from .cloud import Cloud
 from .encoded import Encoded
+from .objects import Object, find_objects
 from .segmentation import Segmentation
 from .segmenter import Segmenter
+from .tracking import Tracker
 
 PATIENCE = 10  # frames in a row that must call for another scale before it is adopted
+_SENSORS = 16  # whose streams are remembered
 
 
 class Stream:
-    def __init__(self, segmenter: Segmenter, source: str) -> None:
-        """`source` names the sensor, as it is named in the examples that were taught from it."""
+    def __init__(self, segmenter: Segmenter, source: str | None, ids: Iterator[int] | None = None) -> None:
+        """`source` names the sensor, as the examples that were taught from it do. It is None for a lone cloud."""
         self.source = source
         self.up: np.ndarray | None = None
         self._segmenter = segmenter
         self._suited: float | None = None
         self._dissent = 0
+        self._tracker = Tracker(ids)
 
     def segment(self, cloud: Cloud) -> tuple[Segmentation, Encoded | None]:
         """Nothing is encoded while no class is taught."""
         encoded = self.encode(cloud) if self._segmenter.classes else None
         return self._segmenter.segment(encoded or cloud), encoded
+
+    def objects(self, result: Segmentation, encoded: Encoded | None) -> dict[int, Object]:
+        """The objects in what `segment` returned, by ids that last while they stay in view."""
+        found = find_objects(encoded, result) if encoded else []
+        return dict(zip(self._tracker.follow(found, encoded.pose if encoded else None), found, strict=True))
 
     def encode(self, cloud: Cloud) -> Encoded:
         first = self._suited is None
@@ -48,6 +59,23 @@ class Stream:
         if (suited := self._suited) is None:
             return next(iter(taught)) if len(taught) == 1 else None
         return min(sorted(taught), key=lambda size: abs(math.log(size / suited)), default=suited)
+
+
+class Streams:
+    """Several sensors may publish on one topic. No two of their objects share an id."""
+
+    def __init__(self, segmenter: Segmenter) -> None:
+        self._segmenter, self._ids = segmenter, count(1)
+        self._streams: dict[str, Stream] = {}
+
+    def of(self, source: str) -> Stream:
+        if source not in self._streams:
+            kept = list(self._streams.items())[1 - _SENSORS :]
+            self._streams = {**dict(kept), source: Stream(self._segmenter, source, self._ids)}
+        return self._streams[source]
+
+    def last_up(self, source: str) -> np.ndarray | None:
+        return stream.up if (stream := self._streams.get(source)) else None
 
 
 def upright_pose(up: np.ndarray) -> np.ndarray:

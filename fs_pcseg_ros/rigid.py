@@ -1,0 +1,28 @@
+"""Rigid transforms as 4x4 matrices, and quaternions as ROS orders them: x, y, z, w."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def rigid(position: ArrayLike, quaternion: ArrayLike) -> np.ndarray:
+    """The quaternion need not be of unit length; all zeros means no rotation."""
+    x, y, z, w = np.asarray(quaternion, float)
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    transform = np.eye(4)
+    transform[:3, :3] += 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w or 1)
+    transform[:3, 3] = position
+    return transform
+
+
+def quaternion_of(transform: np.ndarray) -> np.ndarray:
+    r = transform[:3, :3]
+    # This is 4 q q^T. Its largest row is the most exact multiple of q.
+    outer = np.empty((4, 4))
+    outer[:3, :3] = r + r.T + (1 - np.trace(r)) * np.eye(3)
+    outer[3] = outer[:, 3] = r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1], 1 + np.trace(r)
+    row = outer[outer.diagonal().argmax()]
+    return row / np.linalg.norm(row)
+
+
+def moved(transform: np.ndarray, points: ArrayLike) -> np.ndarray:
+    return np.asarray(points) @ transform[:3, :3].T + transform[:3, 3]
