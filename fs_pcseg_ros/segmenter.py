@@ -147,14 +147,8 @@ class Segmenter:
 
     def remove_support(self, which: str | int) -> list[SupportInfo]:
         """Remove a class by its name, or one example by its id. Returns what was removed."""
-        by_name = isinstance(which, str)
-        wanted = which.strip() if isinstance(which, str) else which
         with self._changing:
-            found = [s for s in self._store.supports() if wanted == (s.class_name if by_name else s.id)]
-            if not found:
-                known = ", ".join(map(repr, self._taught.classes.values())) or "none"
-                raise ValueError(f"there is no {'class' if by_name else 'example'} {which!r}; the classes are: {known}")
-            return self._remove(found)
+            return self._remove(self._store.find(which))
 
     def clear_supports(self) -> list[SupportInfo]:
         """Remove every class. Returns what was removed."""
@@ -164,10 +158,17 @@ class Segmenter:
     def restore_support(self) -> list[SupportInfo]:
         """Undo the latest removal. Returns what is back."""
         with self._changing:
-            if not (restored := self._store.restore()):
-                raise ValueError("there is no removal to undo")
+            restored = self._store.restore()
             self._taught = self._load(self._taught.cache)
             return [example for example in self._taught.examples if example.id in restored]
+
+    def refresh(self) -> bool:
+        """Take up what other processes have changed in the store. Returns whether there was anything."""
+        with self._changing:
+            if self._store.version() == self._store_version:
+                return False
+            before, self._taught = self._taught.examples, self._load(self._taught.cache)
+            return self._taught.examples != before
 
     @torch.inference_mode()
     def warm_up(self) -> None:
@@ -193,7 +194,10 @@ class Segmenter:
 
     @torch.inference_mode()
     def _load(self, cache: Cache) -> Taught:
-        return Taught(self._store.supports(), self._model, self._encode_stored, self.voxel_size, cache)
+        version = self._store.version()  # first, so that a change made meanwhile is noticed later
+        taught = Taught(self._store.supports(), self._model, self._encode_stored, self.voxel_size, cache)
+        self._store_version = version
+        return taught
 
     def _encode_stored(self, info: SupportInfo, voxel_size: float) -> Support:
         example = self._store.read(info.id)

@@ -11,6 +11,10 @@ import numpy as np
 from ..ros.loopback import start_on_loopback
 
 
+def main(options: argparse.Namespace) -> None:
+    (over_ros if options.ros else in_process)(options)
+
+
 def in_process(options: argparse.Namespace) -> None:
     from ..demo import Scores, draw, stage
     from ..scenes.showroom import EXHIBITS, circle

@@ -4,8 +4,13 @@ import colorsys
 
 import numpy as np
 
-# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
-_FIRST = (0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0xCC79A7, 0x0072B2, 0xD55E00)
+# Okabe and Ito's seven, which people with any common colour blindness can tell apart. Each later one lies as far as can
+# be from those before it and from the background's greys, for normal sight and for the three kinds of dichromacy.
+_FIRST = (
+    *(0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0xCC79A7, 0x0072B2, 0xD55E00),
+    *(0xCCFFCC, 0x9900EE, 0x774422, 0x77FF88, 0x4433AA, 0x9988FF, 0xAA9955, 0x663377, 0xCCCCDD, 0x99CC99),
+    *(0x994400, 0xDDBB55, 0x8855DD, 0xBB22AA, 0x5500BB, 0x996644),
+)
 _BACKGROUND = 0x505050
 
 
@@ -21,6 +26,11 @@ def paint_labels(labels: np.ndarray, rgb: np.ndarray | None) -> np.ndarray:
     if rgb is None:
         return painted
     return np.where(labels > 0, painted, (rgb[..., 1] // 2).astype(np.uint32) * np.uint32(0x010101))
+
+
+def unpack_colours(packed: np.ndarray) -> np.ndarray:
+    """(..., 3) uint8 from 0xRRGGBB."""
+    return (packed[..., None] >> np.array([16, 8, 0], np.uint32)).astype(np.uint8)
 
 
 def _packed(class_id: int) -> int:

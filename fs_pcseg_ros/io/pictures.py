@@ -1,20 +1,45 @@
-"""Pictures of labelled camera frames."""
+"""Pictures of labelled clouds."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .palette import class_colour, paint_labels
+from ..cloud import Cloud
+from .palette import class_colour, paint_labels, unpack_colours
+from .snapshot import snapshot
+from .staging import staged
 
+if TYPE_CHECKING:
+    from ..encoded import Encoded
+
+PICTURES = (".png", ".jpg", ".jpeg")
 _MARGIN, _LINE = 12, 34
 
 
 def tint(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """An (H, W, 3) image with each class in its colour, still shaded, and the background dimmed."""
-    painted = paint_labels(labels, rgb)[..., None] >> np.array([16, 8, 0], np.uint32) & 255
+    painted = unpack_colours(paint_labels(labels, rgb))
     shade = np.where(labels > 0, 0.65 + 0.35 * rgb.mean(-1) / 255, 1)
     return (painted * shade[..., None]).astype(np.uint8)
+
+
+def check_picture(path: Path) -> Path:
+    if path.suffix.lower() not in PICTURES:
+        raise ValueError(f"{path}: a picture is one of {' '.join(PICTURES)}")
+    return path
+
+
+def write_picture(
+    path: Path, cloud: Cloud, encoded: "Encoded | None", labels: np.ndarray, classes: Mapping[int, str]
+) -> None:
+    """The cloud as it is, beside its labels."""
+    if encoded is None or encoded.up is None:
+        image, shown = np.zeros((240, 320, 3), np.uint8), np.zeros((240, 320), np.int32)
+    else:
+        image, shown = snapshot(cloud, labels, encoded.up, encoded.one_view)
+    write_panels(path, [{"Input": image, "Labels": tint(image, shown)}], classes)
 
 
 def write_panels(path: Path, rows: Sequence[Mapping[str, np.ndarray]], classes: Mapping[int, str]) -> None:
@@ -23,15 +48,21 @@ def write_panels(path: Path, rows: Sequence[Mapping[str, np.ndarray]], classes: 
 
     height, width, _ = next(iter(rows[0].values())).shape
     across, down = width + _MARGIN, height + _LINE
-    sheet = Image.new("RGB", (max(map(len, rows)) * across + _MARGIN, len(rows) * down + _LINE), "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(20)
+    font, right = ImageFont.load_default(20), max(map(len, rows)) * across + _MARGIN
+    x, y, places = float(_MARGIN), len(rows) * down + 7, []
+    for name in classes.values():
+        if x > _MARGIN and x + font.getlength(name) + 28 > right:
+            x, y = _MARGIN, y + _LINE
+        places.append((x, y))
+        x += font.getlength(name) + 56
+    sheet = Image.new("RGB", (right, y + _LINE - 7), "white")
+    pen = ImageDraw.Draw(sheet)
     for row, panels in enumerate(rows):
         for column, (title, image) in enumerate(panels.items()):
             pen.text((column * across + _MARGIN, row * down + 6), title, "black", font)
             sheet.paste(Image.fromarray(image), (column * across + _MARGIN, row * down + _LINE))
-    x, y = float(_MARGIN), len(rows) * down + 7
-    for class_id, name in classes.items():
+    for (x, y), (class_id, name) in zip(places, classes.items(), strict=True):
         pen.rectangle((x, y, x + 20, y + 20), class_colour(class_id))
         pen.text((x + 28, y - 2), name, "black", font)
-        x += pen.textlength(name, font) + 56
-    sheet.save(path)
+    with staged(path) as partial:
+        sheet.save(partial)

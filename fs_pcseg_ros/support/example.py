@@ -35,6 +35,12 @@ class Example:
     last_up: np.ndarray | None  # what its levelling was told, so that encoding it again gives the same result
 
 
+def summary(examples: list[SupportInfo]) -> str:
+    """Such as: 3 examples of 'mug', 'box'."""
+    names = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples))
+    return f"{len(examples)} example{'s' * (len(examples) != 1)}{' of ' * bool(names)}{names}"
+
+
 def check_class_name(name: str) -> str:
     """The name without the spaces around it."""
     if not isinstance(name, str) or not name.strip():

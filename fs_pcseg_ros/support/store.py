@@ -1,9 +1,10 @@
 """The support store: one SQLite database. A method returns only after its change is committed."""
 
 import hashlib
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -46,9 +47,9 @@ class StoreError(OSError):
 
 
 class Store:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, file: str = FILE) -> None:
         """Opens or creates the store in `folder`. With None it lives in memory."""
-        self.path = None if folder is None else folder / FILE
+        self.path = None if folder is None else folder / file
         self._lock = threading.Lock()
         with self._explaining():
             if folder is not None:
@@ -66,28 +67,45 @@ class Store:
         with self._lock:
             self._db.close()
 
-    def supports(self) -> list[SupportInfo]:
-        """The examples in use, oldest first."""
+    def version(self) -> int:
+        """A number that changes whenever another connection commits."""
+        with self._lock, self._explaining():
+            return int(self._db.execute("PRAGMA data_version").fetchone()[0])
+
+    def supports(self, removed: bool = False) -> list[SupportInfo]:
+        """The examples in use, or else the removed ones, oldest first."""
         columns = "supports.id, class_id, name, num_points, exhaustive, negative, cut_out, voxel_size, source"
         with self._transaction("DEFERRED") as db:
-            rows = db.execute(f"SELECT {columns} FROM {_JOINED} WHERE removal IS NULL ORDER BY supports.id").fetchall()
+            query = f"SELECT {columns} FROM {_JOINED} WHERE (removal IS NOT NULL) = ? ORDER BY supports.id"
+            rows = db.execute(query, [removed]).fetchall()
         return [SupportInfo(*row[:4], *map(bool, row[4:7]), *row[7:]) for row in rows]
+
+    def find(self, which: str | int) -> list[SupportInfo]:
+        """A class's examples by its name, or one example by its id."""
+        by_name, examples = isinstance(which, str), self.supports()
+        wanted = which.strip() if isinstance(which, str) else which
+        if found := [s for s in examples if wanted == (s.class_name if by_name else s.id)]:
+            return found
+        known = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples)) or "none"
+        raise ValueError(f"there is no {'class' if by_name else 'example'} {which!r}; the classes are: {known}")
 
     def add(self, info: SupportInfo, example: Example) -> SupportInfo:
         """Returns `info` with its ids filled in."""
-        arrays = {name: getattr(example.cloud, name) for name in Cloud.__slots__} | {"last_up": example.last_up}
-        blob = save({name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None})
-        digest = hashlib.sha256(blob).digest()
+        packed = _packed(example)
         with self._transaction() as db:
-            class_id = _class_in_use(db, info.class_name)
-            class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
-            db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))
-            values = (class_id, *astuple(info)[3:], digest, np.packbits(example.mask).tobytes())
-            support_id = db.execute(
-                "INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values
-            ).lastrowid
-        assert support_id and class_id
-        return replace(info, id=support_id, class_id=class_id)
+            return _insert(db, info, *packed)
+
+    def merge(self, examples: Iterable[tuple[SupportInfo, Example]]) -> list[SupportInfo]:
+        """Add all of the examples that are not here already, or none of them. Returns those that were added."""
+        same = "name = ? AND exhaustive = ? AND negative = ? AND cloud = ? AND mask = ? AND removal IS NULL"
+        added = []
+        with self._transaction() as db:
+            for info, example in examples:
+                digest, blob, bits = _packed(example)
+                values = (info.class_name, info.exhaustive, info.negative, digest, bits)
+                if not db.execute(f"SELECT 1 FROM {_JOINED} WHERE {same}", values).fetchone():
+                    added.append(_insert(db, info, digest, blob, bits))
+        return added
 
     def read(self, support_id: int) -> Example:
         query = "SELECT sha256, arrays, mask FROM supports JOIN clouds ON sha256 = cloud WHERE id = ?"
@@ -107,8 +125,7 @@ class Store:
         """Set examples aside, as one removal that `restore` can undo."""
         with self._transaction() as db:
             if self.path is None and support_ids:  # memory is not for hoarding: only the latest removal is kept
-                db.execute("DELETE FROM supports WHERE removal IS NOT NULL")
-                db.execute("DELETE FROM clouds WHERE sha256 NOT IN (SELECT cloud FROM supports)")
+                _delete_removed(db)
             (removal,) = db.execute("SELECT coalesce(max(removal), 0) + 1 FROM supports").fetchone()
             db.executemany("UPDATE supports SET removal = ? WHERE id = ?", [(removal, i) for i in support_ids])
 
@@ -120,7 +137,25 @@ class Store:
             for support_id, class_id, name in rows:
                 class_id = _class_in_use(db, name) or class_id
                 db.execute("UPDATE supports SET removal = NULL, class_id = ? WHERE id = ?", (class_id, support_id))
+        if not rows:
+            raise ValueError("there is no removal to undo")
         return [row[0] for row in rows]
+
+    def purge(self) -> int:
+        """Make every removal final, and leave no trace of its points in the file. Returns how many examples went."""
+        with self._transaction() as db:
+            count = _delete_removed(db)
+        with self._lock, self._explaining():
+            self._db.execute("VACUUM")
+        return count
+
+    def rename(self, old: str, new: str) -> None:
+        """The class keeps its id, and so its colour."""
+        class_id = self.find(old)[0].class_id
+        with self._transaction() as db:
+            if _class_in_use(db, new) not in (None, class_id):
+                raise ValueError(f"there is a class {new!r} already")
+            db.execute("UPDATE classes SET name = ? WHERE id = ?", (new, class_id))
 
     def _is_fresh(self, db: sqlite3.Connection) -> bool:
         (application,), (version,) = (db.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version"))
@@ -146,6 +181,35 @@ class Store:
             yield
         except (sqlite3.Error, OSError) as error:
             raise StoreError(f"cannot use the support store {self.path or 'in memory'}: {error}") from error
+
+
+def default_folder(namespace: str = "") -> Path:
+    """Where the node of this ROS namespace keeps its store."""
+    return Path(os.environ.get("ROS_HOME") or "~/.ros", "fs_pcseg", namespace.strip("/")).expanduser()
+
+
+def _delete_removed(db: sqlite3.Connection) -> int:
+    count = db.execute("DELETE FROM supports WHERE removal IS NOT NULL").rowcount
+    db.execute("DELETE FROM clouds WHERE sha256 NOT IN (SELECT cloud FROM supports)")
+    db.execute("DELETE FROM classes WHERE id NOT IN (SELECT class_id FROM supports)")
+    return count
+
+
+def _insert(db: sqlite3.Connection, info: SupportInfo, digest: bytes, blob: bytes, bits: bytes) -> SupportInfo:
+    class_id = _class_in_use(db, info.class_name)
+    class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
+    db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))
+    values = (class_id, *astuple(info)[3:], digest, bits)
+    support_id = db.execute("INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    assert support_id and class_id
+    return replace(info, id=support_id, class_id=class_id)
+
+
+def _packed(example: Example) -> tuple[bytes, bytes, bytes]:
+    """The cloud's checksum, the cloud and the mask."""
+    arrays = {name: getattr(example.cloud, name) for name in Cloud.__slots__} | {"last_up": example.last_up}
+    blob = save({name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None})
+    return hashlib.sha256(blob).digest(), blob, np.packbits(example.mask).tobytes()
 
 
 def _class_in_use(db: sqlite3.Connection, name: str) -> int | None:

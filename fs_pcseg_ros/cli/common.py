@@ -1,0 +1,25 @@
+"""From the options that several commands share to the things they name."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..support.store import FILE, default_folder
+
+if TYPE_CHECKING:
+    from ..segmenter import Segmenter
+
+
+def store_folder(options: argparse.Namespace, must_exist: bool = False) -> Path:
+    folder = options.store.expanduser() if options.store else default_folder(options.namespace or "")
+    if must_exist and not (folder / FILE).is_file():
+        raise ValueError(f"nothing has been taught in {folder}; `fs-pcseg teach` does that")
+    return folder
+
+
+def open_segmenter(options: argparse.Namespace, store: Path) -> "Segmenter":
+    from ..segmenter import Segmenter  # torch takes seconds, and a mistake in the options should not have to wait
+
+    return Segmenter(
+        options.model, options.device, store, voxel_size=options.voxel_size, image_model=options.image_model
+    )

@@ -1,0 +1,54 @@
+"""`fs-pcseg segment`."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import closing
+
+from tqdm import tqdm
+
+from ..io.bag_writer import write_bag
+from ..io.frames import BagFrames, Frame, open_frames
+from ..io.pictures import write_picture
+from ..io.staging import write_json
+from ..io.writers import write_cloud
+from ..segmentation import Segmentation
+from ..stream import Stream, Streams
+from ..support.store import FILE
+from .common import open_segmenter, store_folder
+from .destinations import plan
+from .tally import Tally
+
+
+def main(options: argparse.Namespace) -> None:
+    frames = open_frames(options.input, options.topic, options.fixed_frame)
+    store = store_folder(options, must_exist=True)
+    destinations = plan(frames, options, store / FILE)
+    with closing(open_segmenter(options, store)) as segmenter:
+        if not segmenter.classes:
+            raise ValueError(f"{store} has no class; `fs-pcseg teach` adds one")
+        tally = Tally(segmenter.classes, options)
+
+        def labelled() -> Iterator[tuple[Frame, Segmentation]]:
+            streams = Streams(segmenter)
+            for frame in tqdm(frames.read(), total=len(frames.names), unit="cloud", leave=False, disable=None):
+                # A bag is a stream, whose scale and ids hold steady. A folder's files are each on their own.
+                stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None)
+                result, encoded = stream.segment(frame.file.cloud)
+                tally.add(frame, result, stream.objects(result, encoded))
+                if path := destinations.clouds.get(frame.name):
+                    write_cloud(path, frame.file, result, options.paint)
+                if path := destinations.pictures.get(frame.name):
+                    write_picture(path, frame.file.cloud, encoded, result.labels, result.classes)
+                yield frame, result
+
+        if destinations.bag and isinstance(frames, BagFrames):
+            clouds = ((frame.recorded, frame.file.cloud, result) for frame, result in labelled() if frame.recorded)
+            write_bag(destinations.bag, clouds, frames.transforms())
+        else:
+            for _ in labelled():
+                pass
+    if options.report:
+        write_json(options.report, tally.report())
+    print(tally)
+    for path in filter(None, (options.output, options.picture, options.report)):
+        print(f"Wrote {path}")

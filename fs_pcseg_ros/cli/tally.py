@@ -1,0 +1,84 @@
+"""What `fs-pcseg segment` found, and how well that agrees with the input's own labels."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..io.errors import reading
+from ..io.frames import Frame
+from ..io.palette import class_colour
+from ..io.tables import table
+from ..objects import Object
+from ..rigid import quaternion_of
+from ..segmentation import Segmentation
+
+
+class Tally:
+    def __init__(self, classes: Mapping[int, str], options: argparse.Namespace) -> None:
+        self._classes, self._options = classes, options
+        self._truth = _true_labels(options.truth, classes)
+        self._points, self._objects = dict.fromkeys(classes, 0), dict.fromkeys(classes, 0)
+        self._overlaps = {class_id: np.zeros(2, int) for class_id in self._truth}
+        self._clouds: list[dict[str, Any]] = []
+
+    def add(self, frame: Frame, result: Segmentation, objects: dict[int, Object]) -> None:
+        counts = np.bincount(result.labels.ravel(), minlength=max(self._classes) + 1)
+        for class_id in self._classes:
+            self._points[class_id] += int(counts[class_id])
+            self._objects[class_id] += sum(thing.class_id == class_id for thing in objects.values())
+        if self._options.report:
+            stamp = {"time": frame.recorded.time / 1e9, "frame_id": frame.sensor} if frame.recorded else {}
+            self._clouds.append(
+                {"name": str(frame.name), **stamp, "objects": [*map(_described, objects.values(), objects)]}
+            )
+        if self._truth:
+            source = self._options.input
+            with reading(source / frame.name if source.is_dir() and not frame.recorded else source):
+                labels = frame.file.labels(self._options.label_field)
+            scored = frame.file.cloud.valid & ~np.isin(labels, self._options.ignore)
+            for class_id, values in self._truth.items():
+                found, true = (result.labels == class_id) & scored, np.isin(labels, values) & scored
+                self._overlaps[class_id] += (found & true).sum(), (found | true).sum()
+
+    def report(self) -> dict[str, Any]:
+        return {"classes": self._by_class(), "clouds": self._clouds}
+
+    def __str__(self) -> str:
+        rows = [["Label", "Class", "Points", "Objects", "IoU"]]
+        for c in self._by_class():
+            iou = "" if c["iou"] is None else f"{c['iou']:.1f}"
+            rows.append([str(c["label"]), c["name"], f"{c['points']:,}", str(c["objects"]), iou])
+        return table([row[: None if self._truth else -1] for row in rows])
+
+    def _by_class(self) -> list[dict[str, Any]]:
+        iou = {class_id: 100 * both / either for class_id, (both, either) in self._overlaps.items() if either}
+        return [
+            {
+                "label": class_id,
+                "name": name,
+                "colour": class_colour(class_id),
+                "points": self._points[class_id],
+                "objects": self._objects[class_id],
+                "iou": iou.get(class_id),
+            }
+            for class_id, name in self._classes.items()
+        ]
+
+
+def _true_labels(pairs: list[str], classes: Mapping[int, str]) -> dict[int, list[int]]:
+    ids, truth = {name: class_id for class_id, name in classes.items()}, dict[int, list[int]]()
+    for pair in pairs:
+        name, _, values = pair.rpartition("=")
+        if name not in ids or not all(value.strip().removeprefix("-").isdecimal() for value in values.split(",")):
+            known = ", ".join(map(repr, ids))
+            raise ValueError(f"--truth takes CLASS=VALUE or CLASS=VALUE,VALUE, not {pair!r}; the classes are: {known}")
+        truth.setdefault(ids[name], []).extend(map(int, values.split(",")))
+    return truth
+
+
+def _described(thing: Object, number: int) -> dict[str, Any]:
+    box = {"centre": thing.centre, "orientation": quaternion_of(thing.pose), "size": thing.size}
+    about = {"id": number, "class": thing.class_name, "score": round(thing.score, 3), "points": thing.num_points}
+    return about | {name: values.round(4).tolist() for name, values in box.items()}

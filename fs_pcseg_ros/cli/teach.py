@@ -1,0 +1,51 @@
+"""`fs-pcseg teach`."""
+
+import argparse
+from contextlib import closing
+
+import numpy as np
+
+from ..io.errors import reading
+from ..io.files import CloudFile
+from ..io.frames import from_frame, open_frames
+from ..io.pictures import check_picture, write_picture
+from ..io.staging import check_outputs
+from ..rigid import rigid
+from ..support.example import check_class_name
+from ..support.selection import select_box
+from .common import open_segmenter, store_folder
+
+
+def main(options: argparse.Namespace) -> None:
+    name = check_class_name(options.class_name)
+    frames = open_frames(options.input, options.topic, options.fixed_frame)
+    if options.picture:
+        check_outputs([check_picture(options.picture)], frames.files, options.overwrite)
+    frame = next(from_frame(frames, options.frame))
+    with reading(options.input):
+        mask = _marked(frame.file, options)
+
+    store = store_folder(options)
+    with closing(open_segmenter(options, store)) as segmenter:
+        encoded = segmenter.encode(frame.file.cloud)
+        if options.click:
+            mask = segmenter.select(encoded, options.click)
+        example = segmenter.add_support(name, encoded, mask, options.exhaustive, options.negative, source=frame.sensor)
+    kind = "correction" if example.negative else "example"
+    print(f"Stored {kind} {example.id} of {name!r}, {example.num_points:,} points, in {store}")
+    if options.picture:
+        write_picture(options.picture, frame.file.cloud, encoded, example.class_id * mask, {example.class_id: name})
+
+
+def _marked(file: CloudFile, options: argparse.Namespace) -> np.ndarray:
+    """Every selection but a click, which needs the model."""
+    if options.box:
+        half = np.radians(options.yaw) / 2
+        return select_box(file.cloud, options.box[3:], rigid(options.box[:3], (0, 0, np.sin(half), np.cos(half))))
+    if options.label:
+        labels, valid = file.labels(options.label_field), file.cloud.valid
+        if missing := [value for value in options.label if not (labels[valid] == value).any()]:
+            present = ", ".join(map(str, np.unique(labels[valid])[:40]))
+            raise ValueError(f"no point has the label {missing[0]}; the labels are: {present}")
+        return np.isin(labels, options.label) & valid
+    return file.cloud.valid
