@@ -45,6 +45,7 @@ function(install_command name module)
 endfunction()
 install_command(segment_node fs_pcseg_ros.ros.main lib/${PROJECT_NAME})
 install_command(segment_demo_node fs_pcseg_ros.ros.demo lib/${PROJECT_NAME})
+install_command(segment_rviz fs_pcseg_ros.ros.rviz lib/${PROJECT_NAME})
 install_command(fs-pcseg fs_pcseg_ros.cli.main bin lib/${PROJECT_NAME})
 install_command(fs-pcseg-train fs_pcseg_training.main bin)
 

@@ -4,11 +4,14 @@
   ros__parameters:
     input: points
     input_reliability: auto   # or reliable, best_effort
-    model: default            # or a checkpoint's path
+    model: default            # or scat, capsule, attmpti, protonet, a checkpoint's path
     device: auto              # or cpu, cuda, cuda:N
     image_model: ""           # a folder from `fs-pcseg download --to`; empty: the hub's cache
     store: ""                 # empty: $ROS_HOME/fs_pcseg/<namespace>
     fixed_frame: ""           # a TF frame with z up; empty: "up" is estimated from each cloud
     tf_timeout: 0.2           # s
     voxel_size: 0.0           # m; 0: chosen from the scene and from what was taught
+    teach_class: ""           # while it names a class, each click in RViz adds an example
+    teach_negative: false     # those clicks are corrections
+    teach_timeout: 60.0       # s without a click, after which teach_class is emptied
     autostart: true           # false leaves configure and activate to a lifecycle manager

@@ -6,15 +6,20 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Header
 
 from fs_pcseg_ros.io.pointcloud2 import read_fields
-from fs_pcseg_ros.ros.messages import as_bytes
+from fs_pcseg_ros.ros.messages import as_bytes, point_message
 from fs_pcseg_ros.srv import AddSupport, ListSupports
 
 BIN = Path(sys.executable).parent
@@ -40,10 +45,42 @@ class Robot:
     def __init__(self, folder):
         self.namespace, self.folder, self.process = f"/robot{next(_numbers)}", folder, None
         self.node = rclpy.create_node("client", namespace=self.namespace)
-        self.labelled, self.status, self._clients = [], None, {}
+        self.labelled, self.status, self._clients, self._mice = [], None, {}, {}
         self.camera = self.node.create_publisher(PointCloud2, "points", 5)
-        self.node.create_subscription(PointCloud2, "labelled_points", lambda m: self.labelled.append(m), 50)
+        self.subscribe()
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_status, 10)
+
+    def subscribe(self):
+        self.subscription = self.node.create_subscription(PointCloud2, "labelled_points", self.labelled.append, 50)
+
+    @contextmanager
+    def listening(self, kind, topic, qos=50):
+        """A list that the topic's messages are added to."""
+        received = []
+        subscription = self.node.create_subscription(kind, topic, received.append, qos)
+        try:
+            self.wait_for(subscription.get_publisher_count)
+            self.pause(0.2)  # for the node to learn of it too
+            yield received
+        finally:
+            self.node.destroy_subscription(subscription)
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait_for(lambda: time.monotonic() > end)
+
+    def set(self, **values):
+        changes = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        return self.call(SetParametersAtomically, "fs_pcseg/set_parameters_atomically", parameters=changes).result
+
+    def click(self, xyz, frame_id, topic="/clicked_point"):
+        """As RViz does it: stamped with the time of the click."""
+        if topic not in self._mice:
+            self._mice[topic] = self.node.create_publisher(PointStamped, topic, 5)
+            self.wait_for(self._mice[topic].get_subscription_count)
+            self.pause(0.3)
+        header = Header(stamp=self.node.get_clock().now().to_msg(), frame_id=frame_id)
+        self._mice[topic].publish(PointStamped(header=header, point=point_message(np.array(xyz, float))))
 
     def start(self, **parameters):
         options = [a for name, value in parameters.items() for a in ("-p", f"{name}:={value}")]

@@ -15,7 +15,8 @@ _RECENT = 5.0  # s for which a silence or a rejected frame colours the status
 
 def how_to_teach(node: Node) -> str:
     return (
-        "no class is taught yet. To teach what is at a point of the latest cloud: ros2 service call "
+        f"no class is taught yet. Run `ros2 param set {node.get_fully_qualified_name()} teach_class mug` and use "
+        "RViz's Publish Point, or name a point of the latest cloud: ros2 service call "
         f"{node.resolve_service_name('add_support')} fs_pcseg_ros/srv/AddSupport "
         '"{class_name: mug, clicks: [{x: 0.1, y: 0.0, z: 0.8}]}"'
     )
@@ -40,11 +41,12 @@ class Diagnostics:
             "received": tally.received,
             "published": tally.published,
             "dropped": tally.dropped,
+            "unwanted": tally.unwanted,
             "rejected": tally.rejected,
             "last problem": tally.problem,
             **tally.latest,
         }
-        if (latest := self._worker.latest) is not None:
+        if (latest := self._worker.recent.latest) is not None:
             stamp = latest.header.stamp
             values["input age (s)"] = self._node.get_clock().now().nanoseconds / 1e9 - stamp.sec - stamp.nanosec / 1e9
         level, message = self._verdict(tally, now)
@@ -65,4 +67,6 @@ class Diagnostics:
             reasons.append(f"no clouds are arriving on {topic}" if self._subscription.publishers else nobody)
         if not self._segmenter.classes:
             reasons.append(how_to_teach(self._node))
-        return (DiagnosticStatus.WARN, "; ".join(reasons)) if reasons else (DiagnosticStatus.OK, "labelling")
+        if reasons:
+            return DiagnosticStatus.WARN, "; ".join(reasons)
+        return DiagnosticStatus.OK, "labelling" if self._worker.wanted else "idle: nothing subscribes to any output"

@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from geometry_msgs.msg import Point, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 
 from .. import msg
-from ..cloud import Cloud
 from ..io.palette import class_colour
-from ..io.pointcloud2 import LABELLED_FIELDS, pack_labelled
-from ..segmentation import Segmentation
+from ..rigid import quaternion_of, rigid
 from ..support.example import SupportInfo
 
 
@@ -35,21 +33,19 @@ def as_bytes(values: np.ndarray) -> array:
     return data
 
 
-def labelled_message(source: PointCloud2, cloud: Cloud, result: Segmentation) -> PointCloud2:
-    return cloud_message(source.header, (source.height, source.width), LABELLED_FIELDS, pack_labelled(cloud, result))
-
-
 def is_absent(cloud: PointCloud2) -> bool:
     """Whether a request left its cloud out, as opposed to giving an empty or a broken one."""
     return not (cloud.width or cloud.fields or len(cloud.data))
 
 
 def class_messages(supports: list[SupportInfo]) -> list[msg.ClassInfo]:
-    infos = []
-    for (class_id, name), count in sorted(Counter((s.class_id, s.class_name) for s in supports).items()):
-        r, g, b = (channel / 255 for channel in class_colour(class_id))
-        infos.append(msg.ClassInfo(id=class_id, name=name, color=ColorRGBA(r=r, g=g, b=b, a=1.0), num_supports=count))
-    return infos
+    counts = sorted(Counter((s.class_id, s.class_name) for s in supports).items())
+    return [msg.ClassInfo(id=i, name=name, color=colour_message(i), num_supports=count) for (i, name), count in counts]
+
+
+def colour_message(class_id: int) -> ColorRGBA:
+    r, g, b = (channel / 255 for channel in class_colour(class_id))
+    return ColorRGBA(r=r, g=g, b=b, a=1.0)
 
 
 def support_message(support: SupportInfo) -> msg.SupportInfo:
@@ -61,10 +57,14 @@ def vector(xyz: Point | Vector3) -> np.ndarray:
 
 
 def matrix(position: Point | Vector3, orientation: Quaternion) -> np.ndarray:
-    """A 4x4 transform. The quaternion need not be of unit length; all zeros means no rotation."""
-    x, y, z, w = orientation.x, orientation.y, orientation.z, orientation.w
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    transform = np.eye(4)
-    transform[:3, :3] += 2 * (w * cross + cross @ cross) / (x * x + y * y + z * z + w * w or 1)
-    transform[:3, 3] = vector(position)
-    return transform
+    return rigid(vector(position), (orientation.x, orientation.y, orientation.z, orientation.w))
+
+
+def point_message(xyz: np.ndarray) -> Point:
+    x, y, z = xyz.tolist()
+    return Point(x=x, y=y, z=z)
+
+
+def pose_message(transform: np.ndarray) -> Pose:
+    x, y, z, w = quaternion_of(transform).tolist()
+    return Pose(position=point_message(transform[:3, 3]), orientation=Quaternion(x=x, y=y, z=z, w=w))

@@ -1,6 +1,7 @@
 """The lifecycle node: it builds the parts, connects them, and takes them down again."""
 
 import logging
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -8,12 +9,13 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import PointCloud2
 
 from ..segmenter import Segmenter
 from . import parameters
+from .clicks import Clicks
 from .diagnostics import Diagnostics
 from .log import RosHandler, explain
+from .outputs import Outputs
 from .services import Services
 from .subscription import MatchingSubscription
 from .transforms import Transforms
@@ -31,6 +33,7 @@ class SegmentNode(LifecycleNode):
         super().__init__("fs_pcseg")
         self._settings: parameters.Settings | None = None  # while configured
         self._diagnostics: Diagnostics | None = None  # while active
+        self._clicks: Clicks | None = None
         self._configured, self._active = ExitStack(), ExitStack()
         self.add_on_set_parameters_callback(self._check_parameters)
         parameters.declare(self)
@@ -67,10 +70,11 @@ class SegmentNode(LifecycleNode):
                 )
                 parts.callback(self._segmenter.close)
                 self._segmenter.warm_up()
-                self._labelled = self.create_publisher(PointCloud2, "labelled_points", 2)
-                parts.callback(self.destroy_publisher, self._labelled)
-                self._offered = Services(self, self._segmenter, self._transforms)
+                self._outputs = Outputs(self)
+                parts.callback(self._outputs.close)
+                self._offered = Services(self, self._segmenter, self._transforms, self._outputs.markers)
                 parts.callback(self._offered.close)
+                self._every(0.5, self._offered.watch_store, parts)
                 parts.callback(self._forget)
                 self._settings, self._configured = settings, parts.pop_all()
         except Exception as error:  # rclpy would swallow it
@@ -81,14 +85,18 @@ class SegmentNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._settings
-        worker = self._offered.worker = Worker(self._segmenter, self._transforms, self._labelled.publish)
+        worker = self._offered.worker = Worker(self._segmenter, self._transforms, self._outputs)
+        self._active.callback(self._outputs.markers.clear_boxes)
         self._active.callback(worker.stop)
         self._active.callback(self._pause)
         subscription = MatchingSubscription(self, self._settings.input, self._settings.input_reliability, worker.offer)
         self._active.callback(subscription.close)
-        self._active.callback(self.destroy_timer, self.create_timer(0.25, subscription.rematch, clock=self._wall))
+        self._every(0.25, subscription.rematch, self._active)
+        self._clicks = Clicks(self, self._offered, worker, self._transforms)
+        self._active.callback(self._clicks.close)
+        self._every(0.25, self._clicks.tick, self._active)
         self._diagnostics = Diagnostics(self, self._segmenter, subscription, worker)
-        _log.info("labelling %s as %s", subscription.topic, self._labelled.topic_name)
+        _log.info("labelling %s as %s", subscription.topic, self._outputs.labelled_topic)
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -110,18 +118,24 @@ class SegmentNode(LifecycleNode):
         self.release()
         return SUCCESS
 
+    def _every(self, seconds: float, callback: Callable[[], None], lasting: ExitStack) -> None:
+        lasting.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._wall))
+
     def _pause(self) -> None:
-        self._offered.worker = self._diagnostics = None
+        self._offered.worker = self._diagnostics = self._clicks = None
 
     def _forget(self) -> None:
         self._settings = None
-        del self._segmenter, self._offered, self._transforms
+        del self._segmenter, self._offered, self._outputs, self._transforms
 
     def _check_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         for change in changes:
             if change.name in parameters.FIELDS:
                 reason = parameters.objection(change.name, change.value)
-                if not reason and self._settings and change.value != getattr(self._settings, change.name):
+                if change.name in parameters.LIVE:
+                    if self._clicks:
+                        self._clicks.touch()
+                elif not reason and self._settings and change.value != getattr(self._settings, change.name):
                     reason = f"{change.name} is read when the node is configured: deactivate it and clean it up first"
                 if reason:
                     return SetParametersResult(successful=False, reason=reason)

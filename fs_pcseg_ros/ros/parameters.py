@@ -1,6 +1,5 @@
 """The node's parameters: each one's default, description and valid values, in one place."""
 
-import os
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -10,6 +9,9 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
+
+from ..support.example import check_class_name
+from ..support.store import default_folder
 
 
 def _parameter(default: Any, description: str, rule: str = "", check: Any = lambda value: True) -> Any:
@@ -23,6 +25,13 @@ def _is_topic(name: str) -> bool:
         return False
 
 
+def _is_class(name: str) -> bool:
+    try:
+        return not name or bool(check_class_name(name))
+    except ValueError:
+        return False
+
+
 @dataclass(frozen=True)
 class Settings:
     input: str = _parameter("points", "The PointCloud2 topic to label.", "a topic's name", _is_topic)
@@ -32,7 +41,9 @@ class Settings:
         "auto, reliable or best_effort",
         lambda value: value in ("auto", "reliable", "best_effort"),
     )
-    model: str = _parameter("default", "The model.", "default or a checkpoint's path", bool)
+    model: str = _parameter(
+        "default", "The model.", "default, scat, capsule, attmpti, protonet or a checkpoint's path", bool
+    )
     device: str = _parameter(
         "auto",
         "Where to compute. auto takes CUDA where it exists.",
@@ -51,14 +62,24 @@ class Settings:
         "0, or from 0.001 to 1",
         lambda value: value == 0 or 0.001 <= value <= 1,
     )
+    teach_class: str = _parameter(
+        "",
+        "While it names a class, each click on clicked_point adds an example.",
+        "a class's name, or empty",
+        _is_class,
+    )
+    teach_negative: bool = _parameter(False, "Clicks are corrections: the thing clicked is not teach_class.")
+    teach_timeout: float = _parameter(
+        60.0, "Seconds without a click after which teach_class is emptied.", "above 0", lambda value: value > 0
+    )
     autostart: bool = _parameter(True, "Configure and activate at start. False leaves that to a lifecycle manager.")
 
     def store_folder(self, namespace: str) -> Path:
-        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
-        return Path(self.store or home / "fs_pcseg" / namespace.strip("/")).expanduser()
+        return Path(self.store).expanduser() if self.store else default_folder(namespace)
 
 
 FIELDS = {entry.name: entry for entry in fields(Settings)}
+LIVE = ("teach_class", "teach_negative", "teach_timeout")  # the others are read on configuring
 
 
 def declare(node: Node) -> None:

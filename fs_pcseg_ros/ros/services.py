@@ -15,9 +15,11 @@ from ..msg import ClassList
 from ..segmenter import Segmenter
 from ..srv import AddSupport, ListSupports, RemoveSupport, Segment
 from ..stream import Stream
-from ..support.example import SupportInfo
+from ..support.example import SupportInfo, summary
+from .labelled import Labelled
 from .log import explain
-from .messages import class_messages, is_absent, labelled_message, support_message
+from .markers import Markers
+from .messages import class_messages, is_absent, support_message
 from .teaching import teach
 from .transforms import Transforms
 from .worker import Worker
@@ -28,19 +30,19 @@ _log = logging.getLogger(__name__)
 
 
 class Services:
-    """Also publishes `classes`, which only they change."""
+    """Also publishes `classes`, whenever they or another process change the store."""
 
-    def __init__(self, node: Node, segmenter: Segmenter, transforms: Transforms) -> None:
+    def __init__(self, node: Node, segmenter: Segmenter, transforms: Transforms, markers: Markers) -> None:
         self.worker: Worker | None = None  # while the node is active
-        self._node, self._segmenter, self._transforms = node, segmenter, transforms
+        self._node, self._segmenter, self._transforms, self._markers = node, segmenter, transforms, markers
         # One request computes at a time, in order of arrival. Waiting for a frame must not hold those up.
         self._computing, self._waiting = ThreadPoolExecutor(1, "services"), ThreadPoolExecutor(8, "waiting")
         self._group = ReentrantCallbackGroup()
-        self._unanswered = 0
+        self._unanswered, self._refreshing = 0, False
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._classes = node.create_publisher(ClassList, "classes", latched)
         self._services = [
-            self._offer(AddSupport, "add_support", self._add),
+            self._offer(AddSupport, "add_support", self.add),
             self._offer(RemoveSupport, "remove_support", self._remove),
             self._offer(Trigger, "clear_supports", lambda *_: self._changed("removed", segmenter.clear_supports())),
             self._offer(Trigger, "restore_support", lambda *_: self._changed("restored", segmenter.restore_support())),
@@ -52,6 +54,37 @@ class Services:
     @property
     def busy(self) -> bool:
         return self._unanswered > 0
+
+    def add(self, request: AddSupport.Request, response: AddSupport.Response) -> str:
+        worker = self.worker
+        latest = worker.recent.latest if worker else None
+        last_up = worker.streams.last_up(latest.header.frame_id) if worker and latest else None
+        added, header, xyz = teach(request, latest, last_up, self._segmenter, self._transforms)
+        response.class_id, response.support_id, response.num_points = added.class_id, added.id, added.num_points
+        self._markers.show_selection(added, header, xyz)
+        service = self._node.resolve_service_name("remove_support")
+        undo = f'ros2 service call {service} fs_pcseg_ros/srv/RemoveSupport "{{support_id: {added.id}}}"'
+        return self._changed("stored", [added], f", {added.num_points} points. To undo it: {undo}")
+
+    def in_turn(self, job: Callable[[], None]) -> None:
+        """Run `job` after the requests that came before it."""
+        self._computing.submit(job)
+
+    def watch_store(self) -> None:
+        """Called periodically."""
+
+        def refresh() -> None:
+            try:
+                if self._segmenter.refresh():
+                    self._changed("the store has changed, and now has", self._segmenter.list_supports())
+            except Exception as error:
+                explain(error, "cannot read the store's changes")
+            finally:
+                self._refreshing = False
+
+        if not self._refreshing:
+            self._refreshing = True
+            self.in_turn(refresh)
 
     def close(self) -> None:
         for pool in (self._computing, self._waiting):
@@ -82,14 +115,6 @@ class Services:
 
         return self._node.create_service(kind, name, callback, callback_group=self._group)
 
-    def _add(self, request: AddSupport.Request, response: AddSupport.Response) -> str:
-        worker = self.worker
-        latest = worker.latest if worker else None
-        last_up = worker.last_up(latest.header.frame_id) if worker and latest else None
-        added = teach(request, latest, last_up, self._segmenter, self._transforms)
-        response.class_id, response.support_id, response.num_points = added.class_id, added.id, added.num_points
-        return self._changed("stored", [added])
-
     def _remove(self, request: RemoveSupport.Request, _: RemoveSupport.Response) -> str:
         if bool(request.class_name) == bool(request.support_id):
             raise ValueError("give either class_name or support_id")
@@ -102,26 +127,26 @@ class Services:
 
     def _segment(self, request: Segment.Request, response: Segment.Response) -> str:
         if not is_absent(request.cloud):
-            cloud = self._transforms.posed(request.cloud)
-            result, _ = Stream(self._segmenter, request.cloud.header.frame_id).segment(cloud)
-            response.labelled = labelled_message(request.cloud, cloud, result)
+            stream = Stream(self._segmenter, request.cloud.header.frame_id)
+            labelled = Labelled.of(request.cloud, self._transforms.posed(request.cloud), stream)
+            response.labelled, response.objects = labelled.points, labelled.objects
         elif (worker := self.worker) is None:
             raise ValueError("the request has no cloud, and the node is not active")
         else:
             frame = worker.next_frame()
             try:
-                response.labelled = frame.result(_NEXT_FRAME)
+                response.labelled, response.objects = frame.result(_NEXT_FRAME)
             except TimeoutError:
                 frame.cancel()
                 raise ValueError(f"the request has no cloud, and none arrived in {_NEXT_FRAME:.0f} s") from None
         response.classes = class_messages(self._segmenter.list_supports())
         return "labelled" if response.classes else "no class is taught yet, so all of it is background"
 
-    def _changed(self, verb: str, examples: list[SupportInfo]) -> str:
-        names = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples))
-        message = f"{verb} {len(examples)} example{'s' * (len(examples) != 1)}{' of ' * bool(names)}{names}"
+    def _changed(self, verb: str, examples: list[SupportInfo], advice: str = "") -> str:
+        message = f"{verb} {summary(examples)}"
         self._announce()
-        _log.info("%s", message)
+        self._markers.keep_selection_among(self._segmenter.list_supports())
+        _log.info("%s%s", message, advice)
         return message
 
     def _announce(self) -> None:

@@ -2,8 +2,9 @@
 
 import numpy as np
 from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
 
-from ..cloud import Cloud
+from ..rigid import moved
 from ..segmenter import Segmenter
 from ..srv import AddSupport
 from ..stream import upright_pose
@@ -19,8 +20,11 @@ def teach(
     last_up: np.ndarray | None,
     segmenter: Segmenter,
     transforms: Transforms,
-) -> SupportInfo:
-    """`latest` is the stream's newest frame, and `last_up` the direction that the stream takes as up."""
+) -> tuple[SupportInfo, Header, np.ndarray]:
+    """`latest` is the stream's newest frame, and `last_up` the direction that the stream takes as up.
+
+    Returns the example, and its cloud's header and marked points.
+    """
     check_class_name(request.class_name)
     kind = _kind_of_selection(request)
     message = latest if is_absent(request.cloud) else request.cloud
@@ -36,15 +40,18 @@ def teach(
         pose = transforms.lookup(header.frame_id, frame, header) @ matrix(request.box_center, request.box_orientation)
         mask = select_box(cloud, vector(request.box_size), pose)
     elif kind == "cut-out" and same_sensor and cloud.pose is None:
-        cloud.pose = _level_as(transforms.posed(latest), last_up, segmenter)
+        # A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene.
+        up = segmenter.encode(transforms.posed(latest)).up if last_up is None else last_up
+        cloud.pose = None if up is None else upright_pose(up)
 
     encoded = segmenter.encode(cloud, last_up=last_up if same_sensor else None)
     if kind == "clicks":
         pose = transforms.lookup(header.frame_id, frame, header)
-        mask = segmenter.select(encoded, clicks=[pose[:3, :3] @ vector(p) + pose[:3, 3] for p in request.clicks])
-    return segmenter.add_support(
+        mask = segmenter.select(encoded, clicks=moved(pose, [*map(vector, request.clicks)]))
+    example = segmenter.add_support(
         request.class_name, encoded, mask, request.exhaustive, request.negative, source=header.frame_id
     )
+    return example, header, cloud.xyz[cloud.valid if mask is None else cloud.valid & mask]
 
 
 def _kind_of_selection(request: AddSupport.Request) -> str:
@@ -55,9 +62,3 @@ def _kind_of_selection(request: AddSupport.Request) -> str:
     if not given and is_absent(request.cloud):
         raise ValueError("say what to learn: give a mask, clicks or a box, or a cloud that holds only the object")
     return given[0] if given else "cut-out"
-
-
-def _level_as(scene: Cloud, last_up: np.ndarray | None, segmenter: Segmenter) -> np.ndarray | None:
-    """A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene."""
-    up = segmenter.encode(scene).up if last_up is None else last_up
-    return None if up is None else upright_pose(up)

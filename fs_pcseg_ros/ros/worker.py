@@ -2,29 +2,33 @@
 
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-import numpy as np
 from sensor_msgs.msg import PointCloud2
 
+from ..msg import ObjectList
 from ..segmenter import Segmenter
-from ..stream import Stream
+from ..stream import Streams
+from .labelled import Labelled
 from .log import explain
-from .messages import labelled_message
+from .outputs import Outputs
+from .recent import RecentFrames
 from .transforms import Transforms
 
-_SENSORS = 16  # whose streams are remembered, where several publish on one topic
+_IDLE = 1.0  # s without a frame
+
+Answer = Future[tuple[PointCloud2, ObjectList]]
 
 
 @dataclass
 class Tally:
-    """Every frame received ends up published, dropped or rejected."""
+    """Every frame received ends up published, dropped, unwanted or rejected."""
 
     received: int = 0
     published: int = 0
     dropped: int = 0  # because a newer one came
+    unwanted: int = 0  # because nothing subscribes to any output
     rejected: int = 0  # because of `problem`
     problem: str = ""
     problem_at: float = 0.0  # these are monotonic times
@@ -33,15 +37,15 @@ class Tally:
 
 
 class Worker:
-    def __init__(self, segmenter: Segmenter, transforms: Transforms, publish: Callable[[PointCloud2], None]) -> None:
+    def __init__(self, segmenter: Segmenter, transforms: Transforms, outputs: Outputs) -> None:
         self.tally = Tally()
-        self.latest: PointCloud2 | None = None  # received, whether or not it was labelled
-        self._segmenter, self._transforms, self._publish = segmenter, transforms, publish
-        self._streams: dict[str, Stream] = {}
+        self.recent, self.keeps_recent = RecentFrames(), False  # received, whether or not they were labelled
+        self.streams = Streams(segmenter)
+        self._transforms, self._outputs = transforms, outputs
         self._change = threading.Condition()
         self._pending: PointCloud2 | None = None
-        self._asking: list[Future[PointCloud2]] = []  # for a frame that has yet to arrive
-        self._promised: list[Future[PointCloud2]] = []  # the pending frame
+        self._asking: list[Answer] = []  # for a frame that has yet to arrive
+        self._promised: list[Answer] = []  # the pending frame
         self._stopped = False
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._thread.start()
@@ -50,26 +54,36 @@ class Worker:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def wanted(self) -> bool:
+        return self._outputs.wanted
+
     def offer(self, message: PointCloud2) -> None:
         with self._change:
             self.tally.received += 1
             self.tally.dropped += self._pending is not None
             self.tally.received_at = time.monotonic()
-            self.latest = self._pending = message
+            self.recent.add(message, self.keeps_recent)
+            self._pending = message
             self._promised, self._asking = self._promised + self._asking, []
             self._change.notify()
 
-    def next_frame(self) -> Future[PointCloud2]:
+    def next_frame(self) -> Answer:
         """The labelled form of the next frame to arrive."""
-        future: Future[PointCloud2] = Future()
+        future: Answer = Future()
         with self._change:
             if self._stopped:
                 raise ValueError("the node is not active")
             self._asking = [*(other for other in self._asking if not other.cancelled()), future]
         return future
 
-    def last_up(self, frame_id: str) -> np.ndarray | None:
-        return stream.up if (stream := self._streams.get(frame_id)) else None
+    def repeat_if_idle(self) -> None:
+        """Label the last frame again if no other is coming, so that a click on a map or a paused bag shows."""
+        with self._change:
+            if time.monotonic() - self.tally.received_at > _IDLE and self._pending is None and self.recent.latest:
+                self.tally.received += 1
+                self._pending = self.recent.latest
+                self._change.notify()
 
     def stop(self) -> None:
         with self._change:
@@ -88,7 +102,12 @@ class Worker:
                 message, self._pending = self._pending, None
                 futures, self._promised = _still_wanted(self._promised), []
             try:
-                labelled = self._label(message)
+                self._transforms.notice(message.header)
+                if not (futures or self.wanted):
+                    self.tally.unwanted += 1
+                    continue
+                frame = self._label(message)
+                answers = [(frame.points, frame.objects) for _ in futures]
             except Exception as error:  # whatever goes wrong costs this frame, and no other
                 self.tally.problem, self.tally.problem_at = explain(error, "dropped a cloud"), time.monotonic()
                 self.tally.rejected += 1
@@ -96,18 +115,17 @@ class Worker:
                     future.set_exception(ValueError(self.tally.problem))
             else:
                 self.tally.published += 1
-                for future in futures:
-                    future.set_result(labelled)
+                for future, answer in zip(futures, answers, strict=True):
+                    future.set_result(answer)
 
-    def _label(self, message: PointCloud2) -> PointCloud2:
+    def _label(self, message: PointCloud2) -> Labelled:
         started = time.perf_counter()
-        self._transforms.notice(message.header)
         cloud = self._transforms.posed(message)
         decoded = time.perf_counter()
-        result, encoded = self._stream(message.header.frame_id).segment(cloud)
+        frame = Labelled.of(message, cloud, self.streams.of(message.header.frame_id))
         segmented = time.perf_counter()
-        labelled = labelled_message(message, cloud, result)
-        self._publish(labelled)
+        self._outputs.publish(frame)
+        encoded = frame.encoded
         self.tally.latest = {
             "points": cloud.size,
             "chunks": encoded.chunks if encoded else 0,
@@ -116,14 +134,8 @@ class Worker:
             "segment (ms)": 1000 * (segmented - decoded),
             "publish (ms)": 1000 * (time.perf_counter() - segmented),
         }
-        return labelled
-
-    def _stream(self, frame_id: str) -> Stream:
-        if frame_id not in self._streams:
-            kept = list(self._streams.items())[1 - _SENSORS :]
-            self._streams = {**dict(kept), frame_id: Stream(self._segmenter, frame_id)}
-        return self._streams[frame_id]
+        return frame
 
 
-def _still_wanted(futures: list[Future[PointCloud2]]) -> list[Future[PointCloud2]]:
+def _still_wanted(futures: list[Answer]) -> list[Answer]:
     return [future for future in futures if future.set_running_or_notify_cancel()]

@@ -5,12 +5,15 @@ import subprocess
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, TransformStamped
+from bag_helpers import record
+from geometry_msgs.msg import Point, TransformStamped, Vector3
 from helpers import colourless, iou
 from ros_helpers import labels_of
 
 from fs_pcseg_ros import Cloud
+from fs_pcseg_ros.rigid import moved
 from fs_pcseg_ros.ros.camera import FRAME, camera_message
+from fs_pcseg_ros.ros.messages import pose_message
 
 needs_ros2 = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
 LAUNCH = ("ros2", "launch", "fs_pcseg_ros", "segment.launch.py")
@@ -73,3 +76,38 @@ def test_tf_levels_an_upside_down_camera_and_places_clicks(robot, lesson, query)
     message, _, broadcast = mounted(query, 50)  # the bag starts over
     robot.node.create_timer(0.1, broadcast)
     assert iou(labels_of(robot.label(message)) > 0, query.mask("person")) > 0.7
+
+
+def test_a_click_in_rvizs_fixed_frame_is_placed_by_tf(robot, lesson):
+    transform = TransformStamped(child_frame_id=FRAME)
+    pose = pose_message(lesson.cloud.pose)
+    transform.header.frame_id, transform.transform.rotation = "map", pose.orientation
+    transform.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+    broadcaster = pytest.importorskip("tf2_ros").StaticTransformBroadcaster(robot.node)
+    broadcaster.sendTransform(transform)
+    robot.start(teach_class="person", fixed_frame="map").label(camera_message(colourless(lesson)))
+    robot.click(moved(lesson.cloud.pose, np.median(lesson.cloud.xyz[lesson.mask("person")], 0)), "map")
+    (example,) = robot.wait_for(robot.supports)
+    assert example.num_points == pytest.approx(lesson.mask("person").sum(), rel=0.2)
+
+
+@needs_ros2
+def test_launching_with_a_bag_and_rviz(robot, lesson, monkeypatch):
+    """The player and RViz have no wheels. Scripts stand in for them, and the test sends the bag's cloud."""
+    bag, tools = (
+        record(robot.folder / "my bag", [(10, lesson)], topic=f"{robot.namespace}/points"),
+        robot.folder / "bin",
+    )
+    tools.mkdir()
+    for name in ("ros2", "rviz2"):
+        (tools / name).write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{robot.folder}/{name}.txt"\n')
+        (tools / name).chmod(0o755)
+    ros2 = shutil.which("ros2")
+    monkeypatch.setenv("PATH", str(tools), prepend=":")
+    robot.run(ros2, *LAUNCH[1:], f"namespace:={robot.namespace}", f"bag:={bag}", "rviz:=true", "teach_class:=7")
+    frame = camera_message(colourless(lesson))
+    robot.wait_for((robot.folder / "rviz2.txt").exists, lambda: robot.camera.publish(frame))
+    assert (robot.folder / "ros2.txt").read_text().splitlines() == ["bag", "play", str(bag), "--loop", "--clock"]
+    robot.wait_for(lambda: "use_sim_time:=true" in (robot.folder / "rviz2.txt").read_text())
+    robot.click(np.median(lesson.cloud.xyz[lesson.mask("person")], 0), FRAME)
+    assert robot.wait_for(robot.supports)[0].class_name == "7"

@@ -1,0 +1,47 @@
+"""The topics that carry each frame's results. One that nobody subscribes to costs nothing."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from sensor_msgs.msg import PointCloud2
+from visualization_msgs.msg import MarkerArray
+
+from ..msg import ObjectList
+from .labelled import Labelled
+from .markers import Markers
+
+
+class Outputs:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._topics: list[tuple[Publisher, Callable[[Labelled], Any]]] = []
+        self.labelled_topic = self._offer(PointCloud2, "labelled_points", 2, lambda frame: frame.points).topic_name
+        self._offer(ObjectList, "objects", 10, lambda frame: frame.objects)
+        self.markers: Markers = Markers(
+            self._offer(MarkerArray, "markers", 10, lambda f: self.markers.boxes(f.objects))
+        )
+        if find_spec("vision_msgs"):
+            from .detections import Detection3DArray, detections
+
+            self._offer(Detection3DArray, "detections", 10, lambda frame: detections(frame.objects))
+
+    @property
+    def wanted(self) -> bool:
+        return any(publisher.get_subscription_count() for publisher, _ in self._topics)
+
+    def publish(self, frame: Labelled) -> None:
+        for publisher, message in self._topics:
+            if publisher.get_subscription_count():
+                publisher.publish(message(frame))
+
+    def close(self) -> None:
+        for publisher, _ in self._topics:
+            self._node.destroy_publisher(publisher)
+
+    def _offer(self, kind: Any, name: str, depth: int, message: Callable[[Labelled], Any]) -> Publisher:
+        publisher = self._node.create_publisher(kind, name, depth)
+        self._topics.append((publisher, message))
+        return publisher

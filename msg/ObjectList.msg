@@ -1,0 +1,2 @@
+std_msgs/Header header   # the cloud's
+Object[] objects         # largest first
