@@ -1,5 +1,6 @@
 """Messages from ROS 1 and ROS 2 recordings, with no ROS installed."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -98,7 +99,8 @@ def _open_mcap(path: Path) -> Iterator[Bag]:
             raise ValueError("the recording has no summary; `mcap recover` rebuilds it")
         channels = [channel for channel in summary.channels.values() if channel.schema_id]
         types = {channel.topic: _modern(summary.schemas[channel.schema_id].name) for channel in channels}
-        counted = summary.statistics.channel_message_counts if summary.statistics else {}
+        counted = summary.statistics.channel_message_counts if summary.statistics else None
+        counted = counted or Counter(channel.id for _, channel, _ in reader.iter_messages())
         yield Bag(
             types, {topic: sum(counted.get(c.id, 0) for c in channels if c.topic == topic) for topic in types}, messages
         )

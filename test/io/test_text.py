@@ -20,6 +20,7 @@ XYZ, RGB = np.array([[1.5, -2.25, 3.0], [4.0, 5.5, 6.125]]), [[10, 20, 30], [40,
         ("a.csv", "sep=;\nX (m);Y (m);Z (m);R;G;B\n1,5;-2,25;3;10;20;30\n;;;;;\n4;5,5;6,125;40;50;255\n"),
         ("a.csv", ",b,g,r,z,y,x\n0,30,20,10,3,-2.25,1.5\n1,255,50,40,6.125,5.5,4\n"),
         ("a.txt", "//X Y Z R G B\n2\n1.5 -2.25 3 10 20 30\n# a note\n4 5.5 6.125 40 50 255\n"),
+        ("a.csv", "name,x,y,z,r,g,b,note\nwall,1.5,-2.25,3,10,20,30,\ndoor,4,5.5,6.125,40,50,255,shut\n"),
         ("a.pts", "2\n1.5 -2.25 3 -900 10 20 30\n4 5.5 6.125 17 40 50 255\n"),
     ],
 )
@@ -45,6 +46,7 @@ def test_normals_are_not_taken_for_colours(tmp_path):
         ("x,y,z,label\n1,2,3\n", "heading"),
         ("1,2,,4\n1,2,3,4\n", "column 3"),
         ("x y z\n1 2 three\n4 5 6\n", "three"),
+        ("x,y,z\n1,2,3\n#VALUE!,5,6\n", "#VALUE!"),
         ("x (mm),y (mm),z (mm)\n1,2,3\n", "metres"),
     ],
 )
