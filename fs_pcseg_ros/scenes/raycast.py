@@ -93,7 +93,7 @@ class RayCaster:
         if (porous := self._porous[solid]).any():
             free_path = (0.3 * self._half[solid[porous]].amin(1, keepdim=True)).clamp(0.02, 0.5)
             distance[porous] -= free_path * torch.rand(distance[porous].shape, generator=self._noise).log()
-        return torch.where((enter > 0) & (distance < leave), distance, _MISS)
+        return torch.where((enter > 0) & (enter < leave) & (distance < leave), distance, _MISS)
 
     def _shade(self, solid: Tensor, points: Tensor) -> np.ndarray:
         to_cube, paint = self._to_cube[solid], self._paint[solid]

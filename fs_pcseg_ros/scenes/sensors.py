@@ -60,6 +60,22 @@ def lidar(world: World, at: np.ndarray, beams: int = 64, columns: int = 1024, co
     return _scene(rays * distance[..., None], hits, lost, pose)
 
 
+def rosette_lidar(world: World, pose: np.ndarray, sweeps: int = 1, points: int = 24_000) -> list[Scene]:
+    """Unorganised sweeps of a lidar like Livox's, whose beam draws a rosette 70 degrees wide that never repeats."""
+    side, half = 480, np.tan(np.radians(35))
+    z, y = np.meshgrid(*[np.linspace(half, -half, side)] * 2, indexing="ij")
+    rays = np.stack([np.ones_like(y), y, z], -1) / np.sqrt(1 + y**2 + z**2)[..., None]
+    hits = RayCaster(world).cast(pose[:3, 3], rays @ pose[:3, :3].T, False)
+    # Two prisms turn at unrelated speeds, and six beams lie a little apart.
+    time = world.between(0, 100) + np.arange(sweeps * points) // 6 / 40_000  # s
+    aim = 0.485 * (np.exp(2j * np.pi * 121.6 * time) + np.exp(-2j * np.pi * 77.7 * time))
+    aim = (side - 1) / 2 * (aim + 1 + 1j + 0.008j * (np.arange(len(aim)) % 6 - 2.5))
+    pixel = np.rint(aim.imag).astype(int).reshape(sweeps, -1), np.rint(aim.real).astype(int).reshape(sweeps, -1)
+    distance = hits.distance[pixel] + world.rng.normal(0, 0.015, (sweeps, points))
+    columns = rays[pixel] * distance[..., None], distance, hits.instance[pixel], hits.category[pixel]
+    return [_scene(xyz, Hits(d, i, c, None), ~(d < 80), pose) for xyz, d, i, c in zip(*columns, strict=True)]
+
+
 def scanner(world: World, stations: list[np.ndarray], spacing: float, colour: bool = True) -> Scene:
     """Panoramas from several stations, merged in the world's frame and thinned to about one point per `spacing`."""
     caster, rng = RayCaster(world), world.rng

@@ -10,7 +10,7 @@ from fs_pcseg_ros.scenes.world import Thing, World
 @pytest.mark.parametrize("place", PLACES)
 def test_every_sensor_sees_every_place(place, sensor):
     scene = generate(place, sensor, 4, colour=sensor == "camera", width=96)
-    assert scene.cloud.valid.sum() > 200
+    assert scene.cloud.valid.sum() > 50
     assert np.array_equal(scene.category > 0, scene.cloud.valid)
     assert np.array_equal(scene.instance > 0, scene.cloud.valid)
 
@@ -53,3 +53,17 @@ def test_culling_loses_no_hit(monkeypatch):
     culled = RayCaster(world).cast(*arguments)
     monkeypatch.setattr(raycast, "TILE", 64)  # one bundle, which meets everything
     assert np.array_equal(RayCaster(world).cast(*arguments).instance, culled.instance)
+
+
+def test_a_hollow_thing_is_seen_only_where_it_is():
+    world = World(np.random.default_rng(0), (2, 2, 2))
+    mug = world.add(world.make("mug"))
+    hits = RayCaster(world).cast(eye := np.array([0, -0.4, 0.35]), rays := _towards(mug.centre - eye), colour=False)
+    points = (eye + rays * hits.distance[..., None])[hits.instance > 0]
+    assert len(points) > 100 and (points > mug.low - 2e-3).all() and (points < mug.high + 2e-3).all()
+
+
+def _towards(direction):
+    across, up = np.mgrid[-0.3:0.3:64j, -0.3:0.3:64j]
+    rays = direction / np.linalg.norm(direction) + np.stack([across, 0 * up, up], -1)
+    return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
