@@ -1,6 +1,7 @@
 """What each command of `fs-pcseg-train` does with its options."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -34,19 +35,11 @@ def prepare(options: Namespace) -> None:
 
 
 def pretrain(options: Namespace) -> None:
-    dataset = options.data and Dataset(options.data)
-    recipe = _recipe(options, dataset)
-    with join_team(options.device) as team:
-        run = Run(team, options.output, options.overwrite)
-        stages.pretrain(options.model, dataset, options.fold, recipe, run, options.image_model)
+    _run_stage(stages.pretrain, options)
 
 
 def train(options: Namespace) -> None:
-    dataset = Dataset(options.data)
-    recipe = _recipe(options, dataset)
-    with join_team(options.device) as team:
-        run = Run(team, options.output, options.overwrite)
-        stages.train(options.model, options.start, dataset, options.fold, recipe, run, options.image_model)
+    _run_stage(stages.train, options)
 
 
 def evaluate(options: Namespace) -> None:
@@ -86,6 +79,14 @@ def reproduce(options: Namespace) -> None:
             print(text)
 
 
+def _run_stage(stage: Callable[..., None], options: Namespace) -> None:
+    dataset = options.data and Dataset(options.data)
+    recipe = _recipe(options, dataset)
+    with join_team(options.device) as team:
+        run = Run(team, options.output, options.overwrite)
+        stage(options.model, options.start, dataset, options.fold, recipe, run, options.image_model)
+
+
 def _source(options: Namespace) -> Source:
     match options.source:
         case "s3dis":
@@ -99,6 +100,7 @@ def _source(options: Namespace) -> Source:
         if options.classes
         else options.input.resolve().name
     )
+    name = "own data" if name == "generated" else name  # that name vouches for where a checkpoint's data came from
     if options.source == "attmpti":
         return attmpti.find(options.input, name, load_classes(options.classes))
     classes, listed = (

@@ -48,6 +48,7 @@ def _prepare(parser: argparse.ArgumentParser) -> None:
 
 def _pretrain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, nargs="?", help="a prepared data set; the default model needs none")
+    parser.add_argument("--from", dest="start", metavar="CHECKPOINT", help="a default model to pretrain further")
     _add_run_options(parser)
 
 
@@ -68,7 +69,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_recipe_options(parser: argparse.ArgumentParser, recipe: str) -> None:
-    parser.add_argument("--recipe", default=recipe, help="short, long, paper, shipped or a file (default: %(default)s)")
+    parser.add_argument("--recipe", default=recipe, help="a shipped one, or a YAML file (default: %(default)s)")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as model.prototypes=50")
     parser.add_argument("--seed", type=int, help="instead of the recipe's")
     add_device_options(parser)

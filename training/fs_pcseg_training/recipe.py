@@ -60,6 +60,14 @@ class Augmentation:
     thin: Annotated[float, Field(ge=0, lt=1)] = 0.0  # a uniform block loses up to this share of its points
 
 
+@dataclass(frozen=True)
+class Generation:
+    """The scenes that the default model generates for itself."""
+
+    sweeps: Share = 0.0  # more lidar sweeps, at fine scales
+    cut_outs: Share = 0.05  # single things, with no surroundings
+
+
 @with_config(STRICT)
 @dataclass(frozen=True)
 class Recipe:
@@ -69,6 +77,7 @@ class Recipe:
     train: Schedule = Schedule()
     episodes: EpisodeRules = EpisodeRules()
     augment: Augmentation = Augmentation()
+    generate: Generation = Generation()
 
 
 def load_recipe(source: str | Path, model: str, data: str = "", changes: Sequence[str] = ()) -> Recipe:

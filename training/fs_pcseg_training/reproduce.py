@@ -74,7 +74,7 @@ def _cell(
         return report
     if not team.leaders(checkpoint.exists()):
         if not team.leaders(encoder.exists()):
-            stages.pretrain(model, dataset, fold, recipe, Run(team, encoder))
+            stages.pretrain(model, None, dataset, fold, recipe, Run(team, encoder))
         stages.train(model, encoder, dataset, fold, recipe, Run(team, checkpoint))
     test = Test(rules.sampler, fold, rules.ways, rules.shots, episodes, block_rule=rules.block_rule)
     report = evaluate(str(checkpoint), dataset, test, team)

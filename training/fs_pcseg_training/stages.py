@@ -17,19 +17,26 @@ from .recipe import Recipe
 
 
 def pretrain(
-    model: str, dataset: Dataset | None, fold: int | None, recipe: Recipe, run: Run, image_model: Path | None = None
+    model: str,
+    start: str | Path | None,
+    dataset: Dataset | None,
+    fold: int | None,
+    recipe: Recipe,
+    run: Run,
+    image_model: Path | None = None,
 ) -> None:
     run.check()
+    checkpoint = _read(start, run)
     task: Task
     if model == DefaultModel.METHOD:
         if dataset or fold is not None:
             raise ValueError("the default model pretrains on scenes that it generates; `train` fine-tunes it on yours")
-        task = default.Pretraining(recipe.pretrain, recipe.seed, run.team, image_model)
-    elif dataset:
+        task = default.Pretraining(checkpoint, recipe.pretrain, recipe, run.team, image_model)
+    elif dataset and not start:
         task = Pretraining(dataset, fold, recipe, run.team)
     else:
-        raise ValueError(f"pretraining {model} needs a prepared data set")
-    fit(task, run, _identity("pretrain", model, dataset, fold, recipe))
+        raise ValueError(f"pretraining {model} needs a prepared data set, and starts from nothing")
+    fit(task, run, _identity("pretrain", model, checkpoint, dataset, fold, recipe))
 
 
 def train(
@@ -43,8 +50,7 @@ def train(
 ) -> None:
     """Without a `start`, the default model starts from its shipped weights, and the others from nothing."""
     run.check()
-    path = find_checkpoint(start or model) if start or model == DefaultModel.METHOD else None
-    checkpoint = run.team.leaders(Checkpoint.load(path) if path and run.team.leads else None)
+    checkpoint = _read(start or (model if model == DefaultModel.METHOD else None), run)
     if checkpoint and fold is not None and checkpoint.config.get("data", {}).get("name") == dataset.description.name:
         tested = {dataset.classes.names[c] for c in dataset.classes.tested(fold)}
         if leaked := sorted(tested.intersection(checkpoint.config["trained_classes"])):
@@ -54,10 +60,16 @@ def train(
         task = default.FineTuning(checkpoint, dataset, fold, recipe, run.team, image_model)
     else:
         task = Episodic(model, checkpoint, dataset, fold, recipe, run.team)
-    origin = checkpoint and zlib.crc32(b"".join(t.numpy().tobytes() for t in checkpoint.tensors.values()))
-    fit(task, run, _identity("train", model, dataset, fold, recipe) | {"starting checkpoint": origin})
+    fit(task, run, _identity("train", model, checkpoint, dataset, fold, recipe))
 
 
-def _identity(stage: str, model: str, dataset: Dataset | None, fold: int | None, recipe: Recipe) -> dict[str, Any]:
-    data = dataset and dataset.checksum
-    return {"stage": stage, "model": model, "data set": data, "fold": fold, "recipe": asdict(recipe)}
+def _read(start: str | Path | None, run: Run) -> Checkpoint | None:
+    return run.team.leaders(Checkpoint.load(find_checkpoint(start)) if start and run.team.leads else None)
+
+
+def _identity(
+    stage: str, model: str, start: Checkpoint | None, dataset: Dataset | None, fold: int | None, recipe: Recipe
+) -> dict[str, Any]:
+    origin = start and zlib.crc32(b"".join(tensor.numpy().tobytes() for tensor in start.tensors.values()))
+    inputs = {"starting checkpoint": origin, "data set": dataset and dataset.checksum, "fold": fold}
+    return {"stage": stage, "model": model, **inputs, "recipe": asdict(recipe)}

@@ -29,6 +29,13 @@ KINDS = (
     Kind("street", "camera", 0.005, (0.08, 0.16), 1),
 )
 
+# Lidars at the fine scale that low and thin things need.
+SWEEPS = (
+    Kind("warehouse", "lidar", 0.55, (0.04, 0.04, 0.04, 0.08), 2),
+    Kind("warehouse", "rosette", 0.33, (0.04,), 2),
+    Kind("street", "lidar", 0.12, (0.04, 0.08, 0.16), 2),
+)
+
 
 class Labelled(NamedTuple):
     xyz: np.ndarray  # z up
@@ -37,8 +44,10 @@ class Labelled(NamedTuple):
     rgb: np.ndarray | None = None
 
 
-def draw_kind(dice: Dice) -> Kind:
-    return KINDS[dice.rng.choice(len(KINDS), p=[kind.share for kind in KINDS])]
+def draw_kind(dice: Dice, sweeps: float = 0.0) -> Kind:
+    """From `SWEEPS` with the chance `sweeps`, and otherwise from `KINDS`."""
+    kinds = SWEEPS if sweeps and dice.maybe(sweeps) else KINDS
+    return kinds[dice.rng.choice(len(kinds), p=[kind.share for kind in kinds])]
 
 
 def new_scene(kind: Kind, dice: Dice, colour: bool = False) -> Labelled:

@@ -1,5 +1,6 @@
 """Endless streams of training examples, made by the path that inference takes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,12 +19,12 @@ from fs_pcseg_ros.models.default.descriptors import describe
 from fs_pcseg_ros.scenes.kit import Dice
 
 from ..data.dataset import Dataset
-from ..data.mixture import KINDS, Kind, Labelled, draw_kind, new_scene
+from ..data.mixture import Kind, Labelled, draw_kind, new_scene
 from ..data.roughen import roughen
+from ..recipe import Generation
 
 _POOL = 40  # scenes of a kind that are in use at once
 _WAITING = 100
-_CUT_OUTS = 0.05
 _MOST_VOXELS = 20 * CHUNK  # larger scenes are cropped: more of the same floor teaches little
 _MOST_FAILURES = 200
 
@@ -43,17 +44,17 @@ class Example(NamedTuple):
         )
 
 
-def generated_scenes(dice: Dice) -> Iterator[tuple[Labelled, float]]:
-    pools: dict[Kind, list[Labelled]] = {kind: [] for kind in KINDS}
+def generated_scenes(how: Generation, dice: Dice) -> Iterator[tuple[Labelled, float]]:
+    pools: dict[Kind, list[Labelled]] = defaultdict(list)
     while True:
-        kind = draw_kind(dice)
+        kind = draw_kind(dice, how.sweeps)
         pool = pools[kind]
         while len(pool) < (1 if kind.reuse == 1 else _POOL):
             pool += [new_scene(kind, dice)] * kind.reuse
         scene = pool.pop(dice.count(0, len(pool) - 1))
         if len(scene.xyz) > 500:
             size = dice.pick(*kind.voxel_sizes)
-            if dice.maybe(_CUT_OUTS):
+            if dice.maybe(how.cut_outs):
                 part = scene.instance == dice.pick(*np.unique(scene.instance))
                 scene = Labelled(scene.xyz[part], scene.category[part], scene.instance[part])
             yield scene, size

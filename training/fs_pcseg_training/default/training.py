@@ -29,22 +29,26 @@ from .background import sample_background
 from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes
 from .objective import FAMILIES, CosineObjective
 
-_IMPRINTED = 16  # examples from each stream
+_IMPRINTED = 64  # examples from each stream
 
 
 class Pretraining(Task):
     network: ShapeNet
 
-    def __init__(self, schedule: Schedule, seed: int, team: Team, image_model: Path | None) -> None:
+    def __init__(
+        self, start: Checkpoint | None, schedule: Schedule, recipe: Recipe, team: Team, image_model: Path | None
+    ) -> None:
         super().__init__()
         if not schedule.steps:
             raise ValueError("the recipe sets no steps for the default model; `short` and `long` do")
+        if start and start.method != DefaultModel.METHOD:
+            raise ValueError(f"the default model cannot start from a {start.method} checkpoint")
         find_image_model(image_model)  # the checkpoint needs it, so fail before the first step
-        self.schedule, self.steps = schedule, schedule.steps
-        self.seed, self.team, self.image_model = seed, team, image_model
-        torch.manual_seed(seed)
-        self.network = ShapeNet(ShapeConfig())
-        self.sources: list[Scenes] = [generated_scenes]
+        self.start, self.schedule, self.steps = start, schedule, schedule.steps
+        self.recipe, self.team, self.image_model = recipe, team, image_model
+        torch.manual_seed(recipe.seed)
+        self.network = DefaultModel.network_of(start).float() if start else ShapeNet(ShapeConfig())
+        self.sources: list[Scenes] = [partial(generated_scenes, recipe.generate)]
         self.objectives = nn.ModuleList([CosineObjective(self.network.config.features, CATEGORIES, FAMILIES)])
 
     def begin(self, step: int, dtype: torch.dtype) -> None:
@@ -53,8 +57,13 @@ class Pretraining(Task):
         torch.set_num_threads(max(1, cores - workers))
         torch.multiprocessing.set_sharing_strategy("file_system")  # the default holds a file open for each tensor
         each = -(-workers // len(self.sources))
-        streams = (Examples(scenes, (self.seed, step, self.team.rank), dtype) for scenes in self.sources)
+        streams = (Examples(scenes, (self.recipe.seed, step, self.team.rank), dtype) for scenes in self.sources)
         self.streams = [iter(DataLoader(s, batch_size=None, num_workers=each, prefetch_factor=24)) for s in streams]
+        if self.start and step == 0:
+            for stream, objective in zip(self.streams, self.objectives, strict=True):
+                assert isinstance(objective, CosineObjective)
+                with torch.no_grad(), precision(self.team.device, dtype):
+                    objective.imprint(*map(torch.cat, zip(*self.features(stream, _IMPRINTED), strict=True)))
 
     def forward(self, step: int) -> tuple[Tensor, Tensor]:
         results, rows, each = [], 0, -(-self.schedule.batch // len(self.streams))
@@ -74,7 +83,10 @@ class Pretraining(Task):
     def checkpoint(self) -> Checkpoint:
         background = sample_background(Encoder(deepcopy(self.network), self.team.device, self.image_model))
         made = DefaultModel.checkpoint(self.network, background, "generated scenes only")
-        return replace(made, config=made.config | {"recipe": {"seed": self.seed, "schedule": asdict(self.schedule)}})
+        recipe = {"seed": self.recipe.seed, "schedule": asdict(self.schedule), "generate": asdict(self.recipe.generate)}
+        if self.start:  # whatever it had seen, it has seen still
+            made = replace(made, config=self.start.config, trained_on=self.start.trained_on)
+        return replace(made, config=made.config | {"recipe": recipe})
 
 
 class FineTuning(Pretraining):
@@ -89,24 +101,14 @@ class FineTuning(Pretraining):
         team: Team,
         image_model: Path | None,
     ) -> None:
-        super().__init__(recipe.train, recipe.seed, team, image_model)
-        if start.method != DefaultModel.METHOD:
-            raise ValueError(f"the default model cannot start from a {start.method} checkpoint")
-        self.start, self.dataset, self.fold = start, dataset, fold
-        self.network = DefaultModel.network_of(start).float()
+        super().__init__(start, recipe.train, recipe, team, image_model)
+        self.dataset, self.fold = dataset, fold
         classes = dataset.classes
         held_out = [] if fold is None else classes.tested(fold)
         self.sources.append(
             partial(dataset_scenes, dataset, held_out + [*map(classes.names.index, classes.unlabelled)])
         )
         self.objectives.append(CosineObjective(self.network.config.features, classes.names))
-
-    def begin(self, step: int, dtype: torch.dtype) -> None:
-        super().begin(step, dtype)
-        for stream, objective in zip(self.streams, self.objectives, strict=True) if step == 0 else ():
-            assert isinstance(objective, CosineObjective)
-            with torch.no_grad(), precision(self.team.device, dtype):
-                objective.imprint(*map(torch.cat, zip(*self.features(stream, _IMPRINTED), strict=True)))
 
     def checkpoint(self) -> Checkpoint:
         made = super().checkpoint()

@@ -10,6 +10,6 @@ models:
   scat: &scat
     model: {most_keys: 256}
   3cat: *scat
-  default:  # its pretraining made the shipped weights
+  default:
     pretrain: {steps: 4800, batch: 6, coarse: 0}
     train: {steps: 300, batch: 4, optimiser: adam, learning_rate: 1e-2, encoder_learning_rate: 3e-4, weight_decay: 0, coarse: 0}
