@@ -208,10 +208,21 @@ def test_a_bad_example_is_refused_and_not_stored(segmenter, lesson, name, mask, 
     [
         ({"device": "gpu"}, "auto, cpu, cuda"),
         ({"device": f"cuda:{torch.cuda.device_count()}"}, "CUDA devices"),
-        ({"model": "best"}, "model must be default"),
+        ({"model": "best"}, "model must be attmpti, capsule, default"),
         ({"voxel_size": 40}, "in metres"),
     ],
 )
 def test_bad_settings_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         Segmenter(**options)
+
+
+def test_what_is_marked_above_the_floor_is_not_the_floor(segmenter):
+    """A lidar's lowest rings show nothing of a near pallet but a flat patch."""
+    floor = np.stack([*np.mgrid[-4:4:0.03, -4:4:0.03], np.ones((267, 267))], -1).reshape(-1, 3)
+    reach = np.abs(floor[:, :2]).max(1)
+    floor[reach < 0.6, 2] += 0.14
+    seen = (reach < 0.6) | (reach > 2.5)
+    encoded = segmenter.encode(Cloud(floor[seen], pose=np.eye(4)), voxel_size=0.04)
+    segmenter.add_support("pallet", encoded, reach[seen] < 0.6)
+    assert segmenter.segment(encoded).mask("pallet")[reach[seen] > 2.5].mean() < 0.1

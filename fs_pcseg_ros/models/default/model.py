@@ -33,7 +33,7 @@ class DefaultModel:
         share = cloud.voxels.share(mask)
         if (share[1:] == 1).all():
             features = self._in_context(cloud, features)
-        return summarise(features, share, self._background, exhaustive, negative)
+        return summarise(features, share, cloud.voxels.centroids[:, 2] < 1, self._background, exhaustive, negative)
 
     def condition(self, classes: Sequence[Sequence[Support]], voxel_size: float, coloured: bool) -> Matcher:
         """The matcher is the third step: called with a cloud's features, it predicts."""

@@ -51,9 +51,9 @@ class Matcher:
         marked, unmarked, corrected = scores.view(len(found), -1, 3).unbind(2)
         best, second = torch.nn.functional.pad(marked, (0, 1), value=_NEVER).topk(2).values[..., None].unbind(1)
         rival = torch.where(marked == best, second, best)
-        return marked - (unmarked + self._head.CAUTION).maximum(corrected).maximum(rival).clamp_min(
-            found.amin(1, keepdim=True)
-        )
+        # A correction comes from the scene in view, which draws all of that scene towards it. So it must win clearly.
+        against = (unmarked + self._head.CAUTION).maximum(corrected - 2 * self._head.CAUTION).maximum(rival)
+        return marked - against.clamp_min(found.amin(1, keepdim=True))
 
     def _sides(self, supports: Sequence[Support]) -> list[tuple[Tensor, float]]:
         """A class's marked, unmarked and corrected rows, each with its share of the blocks that it came from."""

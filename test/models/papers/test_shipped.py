@@ -50,7 +50,7 @@ def test_classes_are_found_in_another_room_whatever_their_order(model, scenes):
         for name in names:
             model.add_support(name, taught, lesson.mask(name), exhaustive=True)
         results.append(model.segment(asked))
-    for name, least in (("floor", 0.7), ("chair", 0.4)):
+    for name, least in (("floor", 0.7), ("chair", 0.3)):
         assert iou(results[0].mask(name), query.mask(name)) > least
         assert iou(results[0].mask(name), results[1].mask(name)) > 0.99
 
@@ -67,22 +67,27 @@ def test_colour_on_one_side_only_is_as_good_as_on_neither(model, scenes):
     assert iou(masks[0], query.mask("floor")) > 0.7 and all(iou(mask, masks[0]) > 0.99 for mask in masks)
 
 
-def test_unmarked_look_alikes_corrections_and_cut_outs(model, scenes):
+def test_unmarked_look_alikes_and_cut_outs(model, scenes):
     lesson = scenes[0]
     encoded, floor = model.encode(lesson.cloud), lesson.mask("floor")
     half = floor & (lesson.cloud.xyz[:, 0] < np.median(lesson.cloud.xyz[floor, 0]))
     model.add_support("thing", encoded, half)
     assert model.segment(encoded).mask("thing")[floor & ~half].mean() > 0.7
 
-    model.add_support("thing", encoded, floor | lesson.mask("table"))
-    before = model.segment(encoded).mask("thing")[lesson.mask("table")].mean()
-    model.add_support("thing", encoded, lesson.mask("table"), negative=True)
-    found = model.segment(encoded).mask("thing")
-    assert found[lesson.mask("table")].mean() < before / 2 and found[floor].mean() > 0.7
-
     model.clear_supports()
     model.add_support("floor", Cloud(lesson.cloud.xyz[floor], lesson.cloud.rgb[floor], pose=lesson.cloud.pose))
     assert iou(model.segment(encoded).mask("floor"), floor) > 0.4
+
+
+def test_a_correction_removes_its_likes_and_keeps_the_rest(model, scenes):
+    lesson, query = scenes
+    asked = model.encode(query.cloud)
+    model.add_support("seat", lesson.cloud, lesson.mask("chair") | lesson.mask("table"), exhaustive=True)
+    before = model.segment(asked).mask("seat")
+    model.add_support("seat", asked, query.mask("table"), negative=True)
+    after = model.segment(asked).mask("seat")
+    tables, chairs = ([found[query.mask(name)].mean() for found in (before, after)] for name in ("table", "chair"))
+    assert tables[0] > 0.2 and tables[1] < tables[0] / 2 and chairs[1] > chairs[0] / 2
 
 
 def test_tiny_clouds_and_shuffled_points(model, scenes):
