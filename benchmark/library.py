@@ -55,14 +55,15 @@ def teach(segmenter: Segmenter, scene: Scene) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmark.library", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(WORKLOADS)}; default: all")
+    parser.add_argument("--model", default="default")
     add_device_options(parser)
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"unknown workloads: {', '.join(unknown)}")
-    segmenter = Segmenter(device=options.device, image_model=options.image_model)
+    segmenter = Segmenter(options.model, options.device, image_model=options.image_model)
     segmenter.warm_up()
     on_gpu = segmenter.device.type == "cuda"
-    reference = Segmenter(device="cpu", image_model=options.image_model) if on_gpu else None
+    reference = Segmenter(options.model, "cpu", image_model=options.image_model) if on_gpu else None
     print(torch.cuda.get_device_name(segmenter.device) if on_gpu else f"CPU, {torch.get_num_threads()} threads")
     print(f"{'workload':20}{'points':>10}{'median ms':>11}{'worst ms':>10}{'teach ms':>10}{'same as CPU' * on_gpu:>13}")
 

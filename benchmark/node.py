@@ -14,7 +14,7 @@ from sensor_msgs.msg import PointCloud2
 
 from fs_pcseg_ros.ros.camera import camera_message
 from fs_pcseg_ros.ros.loopback import loopback_environment, start_on_loopback
-from fs_pcseg_ros.ros.messages import as_bytes
+from fs_pcseg_ros.ros.messages import as_bytes, point_message
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.srv import AddSupport
 
@@ -54,9 +54,26 @@ def measure(width: int, colour: bool, seconds: float, node_pid: int, started: fl
 
     answers.clear()
     end = time.monotonic() + seconds
-    client.create_timer(1 / RATE, lambda: camera.publish(frames[int(time.monotonic() * RATE) % FRAMES]))
+    client.create_timer(1 / RATE, lambda: camera.publish(frames[int(time.monotonic() * RATE) % len(frames)]))
     spin_until(lambda: time.monotonic() > end, seconds + 1)
     print(f"input at {RATE:.0f} Hz: {len(answers) / seconds:.1f} Hz out")
+
+    del frames[1:]  # the stream goes on, but holds still to be clicked on
+    points, delays = scenes[0].cloud.xyz[scenes[0].cloud.valid], []
+    spin_until(lambda: time.monotonic() > end + 1)
+    for number, point in enumerate(points[:: len(points) // 12][:12]):
+        if number == 7:  # there are ten classes by now
+            delays.clear()
+            answers.clear()
+            end = time.monotonic()
+        sent = time.monotonic()
+        taught = teacher.call_async(AddSupport.Request(class_name=str(number), clicks=[point_message(point)]))
+        spin_until(taught.done)
+        if not taught.result().success:
+            raise ValueError(taught.result().message)
+        delays.append(1000 * (time.monotonic() - sent))
+    rate = len(answers) / (time.monotonic() - end)
+    print(f"a click, ten classes in: {np.median(delays):.0f} ms, {max(delays):.0f} at worst; {rate:.1f} Hz meanwhile")
     (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{node_pid}/status").read_text())
     print(f"the node's peak memory: {int(peak) * 1024 / 1e9:.2f} GB")
 

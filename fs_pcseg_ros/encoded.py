@@ -34,6 +34,11 @@ class Encoded:
         return self.prepared.voxels.size if self.prepared else None
 
     @property
+    def suited_voxel_size(self) -> float:
+        """What the cloud's extent and density call for; 0 if it has no valid point."""
+        return self.prepared.survey.voxel_size if self.prepared else 0
+
+    @property
     def up(self) -> np.ndarray | None:
         """The direction that was taken as up, in the cloud's frame."""
         return download(self.prepared.voxels.rotation[2].clone())[0] if self.prepared else None

@@ -15,6 +15,7 @@ from .segmentation import Segmentation
 
 _LEAST_VOXELS = 6
 _LEAST_SHARE = 0.04  # of the largest object of the class; anything smaller is a crumb of mislabelled surface
+_TALL = 4  # voxels
 _YAWS = 45  # tried in a quarter turn
 
 
@@ -91,18 +92,24 @@ def _pieces(cloud: Prepared, label: Tensor, rows: Tensor) -> Tensor:
 def _upright_boxes(xyz: Tensor, member: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each object's yaw, and its centre and extent in the frame turned by that. The yaw gives the least footprint."""
 
-    def span(values: Tensor) -> tuple[Tensor, Tensor]:
-        index, empty = member[:, None].expand_as(values), values.new_zeros(count, values.shape[1])
+    def span(values: Tensor, owner: Tensor) -> tuple[Tensor, Tensor]:
+        index, empty = owner[:, None].expand_as(values), values.new_zeros(count, values.shape[1])
         low, high = (empty.scatter_reduce(0, index, values, how, include_self=False) for how in ("amin", "amax"))
         return (low + high) / 2, high - low
+
+    # Labels spill onto what a thing stands on, so the footprint of a tall one is taken from above its lowest voxels.
+    middle, height = span(xyz[:, 2:], member)
+    above = ((xyz[:, 2:] > (middle - height / 2)[member] + 1) | (height[member] < _TALL))[:, 0]
+    xyz, member = xyz[above], member[above]
 
     def turned(yaw: Tensor) -> Tensor:
         x, y = xyz[:, :1], xyz[:, 1:2]
         return torch.cat([x * yaw.cos() + y * yaw.sin(), y * yaw.cos() - x * yaw.sin()], 1)
 
     yaws = torch.arange(_YAWS, device=xyz.device) * (torch.pi / 2 / _YAWS)
-    along, across = span(turned(yaws))[1].chunk(2, 1)
+    along, across = span(turned(yaws), member)[1].chunk(2, 1)
     # Two faces of a box make an L, whose hypotenuse gives as small an area as its legs do, but a longer perimeter.
     best = ((along + across) ** 2 + 8 * along * across).argmin(1, keepdim=True)
     yaw = yaws[best[:, 0]] - torch.pi / 2 * (along.gather(1, best) < across.gather(1, best))[:, 0]
-    return yaw, *span(torch.cat([turned(yaw[member, None]), xyz[:, 2:]], 1))
+    centre, footprint = span(turned(yaw[member, None]), member)
+    return yaw, torch.cat([centre, middle], 1), torch.cat([footprint, height], 1)

@@ -51,6 +51,7 @@ class Segmenter:
         self._model = load_model(model, self.device, _folder(image_model))
         self._store = Store(_folder(store))
         self._changing = threading.Lock()
+        self._suited: dict[int, float] = {}  # by example: the voxel size that its cloud would get by itself
         self._taught = self._load({})
         _log.info("model %s", self._name)
 
@@ -86,7 +87,8 @@ class Segmenter:
         if encoded.prepared is None or encoded.features is None or not taught.classes:
             return _all_background(download(encoded.points.valid)[0].reshape(encoded.shape), dict(taught.classes))
         voxels = encoded.prepared.voxels
-        logits = taught.matcher(voxels.size, encoded.features.coloured)(encoded.features)
+        refinement = max(1, encoded.suited_voxel_size / voxels.size)
+        logits = taught.matcher(voxels.size, refinement, encoded.features.coloured)(encoded.features)
         confidence, column = torch.nn.functional.pad(logits, (1, 0)).softmax(1).max(1)
         labels = upload(np.array([0, *taught.classes], np.int32), self.device)[column]
         labels[:1], confidence[:1] = 0, 0  # the null voxel
@@ -138,12 +140,17 @@ class Segmenter:
             if negative and class_name not in self._taught.classes.values():
                 raise ValueError(f"there is no class {class_name!r} to correct; teach it first")
             info = self._store.add(info, Example(plain, marked, encoded.last_up))
+            self._suited[info.id] = encoded.suited_voxel_size
             self._taught = self._load({**self._taught.cache, (info.id, info.voxel_size): (1, support)})
         return info
 
     def list_supports(self) -> list[SupportInfo]:
         """The examples in use, oldest first."""
         return list(self._taught.examples)
+
+    def fine_supports(self) -> list[SupportInfo]:
+        """The examples that were taught at a finer scale than their scenes called for."""
+        return [s for s in self._taught.examples if s.voxel_size < self._suited[s.id] and not s.cut_out]
 
     def remove_support(self, which: str | int) -> list[SupportInfo]:
         """Remove a class by its name, or one example by its id. Returns what was removed."""
@@ -202,6 +209,7 @@ class Segmenter:
     def _encode_stored(self, info: SupportInfo, voxel_size: float) -> Support:
         example = self._store.read(info.id)
         encoded = self.encode(example.cloud, voxel_size=voxel_size, last_up=example.last_up)
+        self._suited[info.id] = encoded.suited_voxel_size
         return self._summarise(info, encoded, example.mask)
 
     def _summarise(self, info: SupportInfo, encoded: Encoded, mask: np.ndarray) -> Support:

@@ -9,6 +9,7 @@ import numpy as np
 from .cloud import Cloud
 from .encoded import Encoded
 from .objects import Object, find_objects
+from .scale import finest
 from .segmentation import Segmentation
 from .segmenter import Segmenter
 from .tracking import Tracker
@@ -42,7 +43,7 @@ class Stream:
         encoded = self._segmenter.encode(cloud, voxel_size=self._voxel_size(), last_up=self.up)
         if encoded.prepared is None:
             return encoded
-        suited = encoded.prepared.survey.voxel_size
+        suited = encoded.suited_voxel_size
         self._dissent = 0 if suited == self._suited else self._dissent + 1
         if first or self._dissent >= PATIENCE:
             self._suited, self._dissent = suited, 0
@@ -52,13 +53,18 @@ class Stream:
         return encoded
 
     def _voxel_size(self) -> float | None:
-        """Of the scales at which this sensor's classes were taught, the nearest to the one that suits the scene."""
+        """Of the scales at which this sensor's classes were taught, the nearest to the one that suits the scene.
+
+        A small thing that was taught in a large scene keeps the scale fine enough to show it.
+        """
         if self._segmenter.voxel_size:
             return self._segmenter.voxel_size
         taught = {s.voxel_size for s in self._segmenter.list_supports() if s.source == self.source and not s.cut_out}
         if (suited := self._suited) is None:
             return next(iter(taught)) if len(taught) == 1 else None
-        return min(sorted(taught), key=lambda size: abs(math.log(size / suited)), default=suited)
+        nearest = min(sorted(taught), key=lambda size: abs(math.log(size / suited)), default=suited)
+        small = [s.voxel_size for s in self._segmenter.fine_supports() if s.source in ("", self.source)]
+        return min([nearest, *(max(size, finest(suited)) for size in small)])
 
 
 class Streams:

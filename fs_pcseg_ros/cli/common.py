@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..region import Region
 from ..support.store import FILE, default_folder
 
 if TYPE_CHECKING:
@@ -17,8 +18,12 @@ def store_folder(options: argparse.Namespace, must_exist: bool = False) -> Path:
     return folder
 
 
+def region_of(options: argparse.Namespace) -> Region:
+    return Region(options.min_range, options.max_range)
+
+
 def open_segmenter(options: argparse.Namespace, store: Path) -> "Segmenter":
-    from ..segmenter import Segmenter  # torch takes seconds, and a mistake in the options should not have to wait
+    from ..segmenter import Segmenter  # torch takes seconds to import, and `supports` has no use for it
 
     return Segmenter(
         options.model, options.device, store, voxel_size=options.voxel_size, image_model=options.image_model

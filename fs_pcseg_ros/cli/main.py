@@ -109,6 +109,8 @@ def _add_input_options(parser: argparse.ArgumentParser, frame: bool) -> None:
         parser.add_argument("--frame", type=_at_least(0), default=0, help="which cloud of a bag or folder, from 0")
     parser.add_argument("--topic", help="of a bag that has clouds on several")
     parser.add_argument("--fixed-frame", metavar="FRAME", help="a bag's z-up frame; default: odom, map, base_link, ...")
+    parser.add_argument("--min-range", type=float, default=0, metavar="METRES", help="leave out nearer points")
+    parser.add_argument("--max-range", type=float, default=0, metavar="METRES", help="leave out farther points")
     parser.add_argument("--voxel-size", type=float, metavar="METRES", help="default: chosen from the scene")
     _add_store_options(parser)
     _add_model_options(parser)

@@ -14,14 +14,14 @@ from ..io.writers import write_cloud
 from ..segmentation import Segmentation
 from ..stream import Stream, Streams
 from ..support.store import FILE
-from .common import open_segmenter, store_folder
+from .common import open_segmenter, region_of, store_folder
 from .destinations import plan
 from .tally import Tally
 
 
 def main(options: argparse.Namespace) -> None:
     frames = open_frames(options.input, options.topic, options.fixed_frame)
-    store = store_folder(options, must_exist=True)
+    store, region = store_folder(options, must_exist=True), region_of(options)
     destinations = plan(frames, options, store / FILE)
     with closing(open_segmenter(options, store)) as segmenter:
         if not segmenter.classes:
@@ -33,7 +33,7 @@ def main(options: argparse.Namespace) -> None:
             for frame in tqdm(frames.read(), total=len(frames.names), unit="cloud", leave=False, disable=None):
                 # A bag is a stream, whose scale and ids hold steady. A folder's files are each on their own.
                 stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None)
-                result, encoded = stream.segment(frame.file.cloud)
+                result, encoded = stream.segment(region.apply(frame.file.cloud))
                 tally.add(frame, result, stream.objects(result, encoded))
                 if path := destinations.clouds.get(frame.name):
                     write_cloud(path, frame.file, result, options.paint)

@@ -11,9 +11,10 @@ from ..io.frames import from_frame, open_frames
 from ..io.pictures import check_picture, write_picture
 from ..io.staging import check_outputs
 from ..rigid import rigid
+from ..scale import fitted_to, select_any_size
 from ..support.example import check_class_name
 from ..support.selection import select_box
-from .common import open_segmenter, store_folder
+from .common import open_segmenter, region_of, store_folder
 
 
 def main(options: argparse.Namespace) -> None:
@@ -27,9 +28,11 @@ def main(options: argparse.Namespace) -> None:
 
     store = store_folder(options)
     with closing(open_segmenter(options, store)) as segmenter:
-        encoded = segmenter.encode(frame.file.cloud)
+        encoded = segmenter.encode(region_of(options).apply(frame.file.cloud))
         if options.click:
-            mask = segmenter.select(encoded, options.click)
+            mask = select_any_size(segmenter, encoded, options.click)
+        if not (options.cut_out or options.negative):
+            encoded = fitted_to(segmenter, encoded, mask)
         example = segmenter.add_support(name, encoded, mask, options.exhaustive, options.negative, source=frame.sensor)
     kind = "correction" if example.negative else "example"
     print(f"Stored {kind} {example.id} of {name!r}, {example.num_points:,} points, in {store}")

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from ..io.frames import from_frame, open_frames
 from ..viewer.session import Session
-from .common import open_segmenter, store_folder
+from .common import open_segmenter, region_of, store_folder
 
 
 def main(options: argparse.Namespace) -> None:
@@ -19,7 +19,7 @@ def main(options: argparse.Namespace) -> None:
     except ImportError as error:
         raise ValueError(f'the window needs Open3D: `pip install ".[view]"` in the checkout ({error})') from error
     with closing(open_segmenter(options, store_folder(options))) as segmenter:
-        session = Session(segmenter, from_frame(frames, options.frame))
+        session = Session(segmenter, from_frame(frames, options.frame), region_of(options))
         first = session.next_cloud()
         try:
             window = Window(session, first, options.class_name, several=len(frames.names) > 1)

@@ -34,18 +34,19 @@ class Taught:
         self.cache = {key: value for key, value in cache.copy().items() if key[0] in ids}
         self.examples = [example for example in examples if self._is_usable(example)]
         self.classes = dict(sorted({example.class_id: example.class_name for example in self.examples}.items()))
-        self._matchers: dict[tuple[float, bool], Predictor] = {}
+        self._matchers: dict[tuple[float, float, bool], Predictor] = {}
         self._lock = threading.Lock()
 
-    def matcher(self, voxel_size: float, coloured: bool) -> Predictor:
-        """Its columns are in the order of `classes`."""
+    def matcher(self, voxel_size: float, refinement: float, coloured: bool) -> Predictor:
+        """For queries whose voxels are `refinement` times finer than suits them. Its columns follow `classes`."""
+        key = (voxel_size, refinement, coloured)
         with self._lock:
-            if (voxel_size, coloured) not in self._matchers:
+            if key not in self._matchers:
                 classes: dict[int, list[Support]] = {class_id: [] for class_id in self.classes}
                 for example in self.examples:
-                    classes[example.class_id].append(self._support(example, voxel_size))
-                self._matchers[voxel_size, coloured] = self._model.condition([*classes.values()], voxel_size, coloured)
-            return self._matchers[voxel_size, coloured]
+                    classes[example.class_id].append(self._support(example, voxel_size, refinement))
+                self._matchers[key] = self._model.condition([*classes.values()], voxel_size, coloured)
+            return self._matchers[key]
 
     def _is_usable(self, example: SupportInfo) -> bool:
         try:
@@ -55,10 +56,10 @@ class Taught:
             return False
         return True
 
-    def _support(self, example: SupportInfo, query_size: float) -> Support:
+    def _support(self, example: SupportInfo, query_size: float, refinement: float = 1) -> Support:
         # A mug taught from close by is encoded again, once, for the scale of a room. The reverse would show nothing
-        # but the gaps between points.
-        size = self._fixed_size or max(example.voxel_size, query_size)
+        # but the gaps between points, so an example is refined only as much as the query has been.
+        size = self._fixed_size or max(round(example.voxel_size / refinement, 6), query_size)
         wanted = 1 << ((self._counts[example.class_id] - 1) // _WHOLE_EXAMPLES).bit_length()
         factor, support = self.cache.get((example.id, size), (0, None))
         if support is None or factor > wanted:

@@ -9,6 +9,8 @@ from ..cloud import Cloud
 from ..io.frames import Frame
 from ..io.pictures import tint
 from ..io.snapshot import Viewpoint, choose_viewpoint
+from ..region import Region
+from ..scale import fitted_to, select_any_size
 from ..segmenter import Segmenter
 from ..stream import Stream
 from ..support.example import SupportInfo, check_class_name, summary
@@ -29,18 +31,18 @@ class Picture:
 
 
 class Session:
-    def __init__(self, segmenter: Segmenter, frames: Iterator[Frame]) -> None:
-        self._segmenter, self._frames = segmenter, frames
+    def __init__(self, segmenter: Segmenter, frames: Iterator[Frame], region: Region) -> None:
+        self._segmenter, self._frames, self._region = segmenter, frames, region
         self._added: list[SupportInfo] = []
 
     def next_cloud(self) -> Picture:
         if (frame := next(self._frames, None)) is None:
             raise ValueError("that was the last cloud")
-        cloud = frame.file.cloud
+        cloud = self._region.apply(frame.file.cloud)
         encoded = Stream(self._segmenter, frame.sensor if frame.recorded else None).encode(cloud)
         if encoded.up is None:
             raise ValueError(f"{frame.name} has no valid point")
-        self._frame, self._encoded = frame, encoded
+        self._frame, self._cloud, self._encoded = frame, cloud, encoded
         self._view = choose_viewpoint(cloud, encoded.up, encoded.one_view)
         rows = np.flatnonzero(self._view.shown)
         self._rows = rows[:: 1 + len(rows) // _MOST_POINTS]
@@ -50,10 +52,12 @@ class Session:
 
     def teach(self, name: str, row: int, negative: bool) -> Picture:
         """`row` is the clicked one of the picture's points."""
-        name, click = check_class_name(name), self._frame.file.cloud.xyz.reshape(-1, 3)[self._rows[row]]
-        mask = self._segmenter.select(self._encoded, [click])
-        example = self._segmenter.add_support(name, self._encoded, mask, negative=negative, source=self._frame.sensor)
+        name, click = check_class_name(name), self._cloud.xyz.reshape(-1, 3)[self._rows[row]]
+        mask = select_any_size(self._segmenter, self._encoded, [click])
+        fitted = self._encoded if negative else fitted_to(self._segmenter, self._encoded, mask)
+        example = self._segmenter.add_support(name, fitted, mask, negative=negative, source=self._frame.sensor)
         self._added.append(example)
+        self._encoded = fitted
         return self._picture(f"Stored {example.num_points:,} points as {'not ' * negative}{name}")
 
     def undo(self) -> Picture:

@@ -46,7 +46,9 @@ def test_removals_are_undone_latest_first_and_ids_are_not_reused(tmp_path):
     store.remove([])
     new_mug = add(store, "mug")
     assert (new_mug.id, new_mug.class_id) == (3, 3)
-    assert [store.restore(), store.restore(), store.restore()] == [[cup.id], [mug.id], []]
+    assert [store.restore(), store.restore()] == [[cup.id], [mug.id]]
+    with pytest.raises(ValueError, match="no removal"):
+        store.restore()
     assert [s.class_id for s in store.supports()] == [new_mug.class_id, cup.class_id, new_mug.class_id]
     assert execute(tmp_path, "SELECT count(*) FROM clouds") == [(1,)]
 
