@@ -11,6 +11,14 @@
     fixed_frame: ""           # a TF frame with z up; empty: "up" is estimated from each cloud
     tf_timeout: 0.2           # s
     voxel_size: 0.0           # m; 0: chosen from the scene and from what was taught
+    min_range: 0.0            # m; nearer points are not looked at
+    max_range: 0.0            # m; 0: no limit
+    crop_min: [0.0, 0.0, 0.0] # a box outside which points are not looked at; equal corners: no box
+    crop_max: [0.0, 0.0, 0.0]
+    crop_frame: ""            # the box's frame; empty: the cloud's
+    crop_negative: false      # true leaves out the inside instead
+    accumulate_frames: 1      # sweeps merged for context; above 1 needs fixed_frame
+    filter_classes: [""]      # these go to selected_points, and all else to remaining_points
     teach_class: ""           # while it names a class, each click in RViz adds an example
     teach_negative: false     # those clicks are corrections
     teach_timeout: 60.0       # s without a click, after which teach_class is emptied

@@ -1,5 +1,6 @@
 """Label a PointCloud2 topic: ros2 launch fs_pcseg_ros segment.launch.py input:=/camera/depth/color/points"""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from fs_pcseg_ros.ros.profile import profile_environment
 from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "fs_pcseg_ros"
@@ -68,13 +70,18 @@ def _nodes(context: LaunchContext) -> list[Action]:
     files = [Path(given["params_file"]).expanduser()] if given["params_file"] else []
 
     common = {"package": PACKAGE, "namespace": given["namespace"] or None, "output": "screen"}
+    common["additional_env"] = profile = profile_environment(os.environ)
     node = Node(executable="segment_node", name="fs_pcseg", parameters=[*files, overrides], **common)
     actions: list[Action] = [node]
     if given["rviz"].lower() == "true":
         actions.append(Node(executable="segment_rviz", parameters=[clock] if clock else [], **common))
     if bag:
         actions.append(
-            ExecuteProcess(cmd=["ros2", "bag", "play", str(bag.absolute()), "--loop", "--clock"], output="screen")
+            ExecuteProcess(
+                cmd=["ros2", "bag", "play", str(bag.absolute()), "--loop", "--clock"],
+                output="screen",
+                additional_env=profile,
+            )
         )
     if scratch is None:
         return actions

@@ -1,7 +1,12 @@
 import io
+import os
+import shutil
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
@@ -13,6 +18,13 @@ from fs_pcseg_ros.io.pointcloud2 import TYPES
 
 CPU = torch.device("cpu")
 DATATYPES = {code: number for number, code in TYPES.items()}
+
+
+def executable(name):
+    """An installed executable: pip puts it beside Python, and colcon under its prefix."""
+    prefixes = [Path(prefix) for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(":") if prefix]
+    folders = [Path(sys.executable).parent, *(p / part for p in prefixes for part in ("bin", "lib/fs_pcseg_ros"))]
+    return shutil.which(name, path=":".join(map(str, folders))) or pytest.skip(f"{name} is not installed")
 
 
 def iou(found, truth):

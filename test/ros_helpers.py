@@ -4,15 +4,14 @@ import itertools
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
+from helpers import executable
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2, PointField
@@ -22,7 +21,6 @@ from fs_pcseg_ros.io.pointcloud2 import read_fields
 from fs_pcseg_ros.ros.messages import as_bytes, point_message
 from fs_pcseg_ros.srv import AddSupport, ListSupports
 
-BIN = Path(sys.executable).parent
 PATIENCE = 90
 _numbers = itertools.count(1)
 
@@ -84,7 +82,7 @@ class Robot:
 
     def start(self, **parameters):
         options = [a for name, value in parameters.items() for a in ("-p", f"{name}:={value}")]
-        return self.run(BIN / "segment_node", "--ros-args", "-r", f"__ns:={self.namespace}", *options)
+        return self.run(executable("segment_node"), "--ros-args", "-r", f"__ns:={self.namespace}", *options)
 
     def run(self, *command):
         self.status = None

@@ -48,6 +48,12 @@ def read_fields(message: Any) -> dict[str, np.ndarray]:
     return columns
 
 
+def take_points(message: Any, chosen: np.ndarray) -> np.ndarray:
+    """The bytes of the points that the flat mask `chosen` marks."""
+    data, shape, step = np.frombuffer(message.data, np.uint8), (message.height, message.width), message.point_step
+    return np.ndarray(shape, f"V{step}", data, 0, (_row_step(message, len(data)), step))[chosen.reshape(shape)]
+
+
 def _row_step(message: Any, size: int) -> int:
     """Drivers declare zero, the width or the whole buffer. A row step is believed only where the size bears it out."""
     height, declared, packed = message.height, message.row_step, message.width * message.point_step

@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from ..segmenter import Segmenter
+from .parameters import filter_classes
 from .subscription import MatchingSubscription
 from .worker import Tally, Worker
 
@@ -26,6 +27,7 @@ class Diagnostics:
     def __init__(self, node: Node, segmenter: Segmenter, subscription: MatchingSubscription, worker: Worker) -> None:
         self._node, self._segmenter, self._subscription, self._worker = node, segmenter, subscription, worker
         self._before, self._before_at = Tally(), time.monotonic()
+        self._lost_before = 0
 
     def status(self) -> DiagnosticStatus:
         """Rates are those since the call before."""
@@ -43,6 +45,9 @@ class Diagnostics:
             "dropped": tally.dropped,
             "unwanted": tally.unwanted,
             "rejected": tally.rejected,
+            "gaps in stamps": self._worker.gaps.count,
+            "lost before arriving": self._worker.gaps.missing,
+            "longest gap (s)": self._worker.gaps.longest,
             "last problem": tally.problem,
             **tally.latest,
         }
@@ -61,7 +66,14 @@ class Diagnostics:
         if tally.problem and now - tally.problem_at < _RECENT:
             flowing = tally.published > self._before.published
             return DiagnosticStatus.WARN if flowing else DiagnosticStatus.ERROR, f"dropping clouds: {tally.problem}"
+        if self._subscription.wrong_type and not self._subscription.publishers:
+            return DiagnosticStatus.ERROR, self._subscription.wrong_type
         reasons = []
+        lost, self._lost_before = self._worker.gaps.missing - self._lost_before, self._worker.gaps.missing
+        if lost > 1 + 0.2 * (tally.received - self._before.received):
+            reasons.append(f"the stamps on {topic} have gaps: its driver may need the DDS profile for large clouds")
+        if unknown := [name for name in filter_classes(self._node) if name not in self._segmenter.classes.values()]:
+            reasons.append(f"filter_classes has names that are not taught: {', '.join(unknown)}")
         if not tally.received or now - tally.received_at > _RECENT:
             nobody = f"nothing publishes {topic}; set `input` to the sensor's topic"
             reasons.append(f"no clouds are arriving on {topic}" if self._subscription.publishers else nobody)

@@ -14,6 +14,7 @@ from ..segmenter import Segmenter
 from . import parameters
 from .clicks import Clicks
 from .diagnostics import Diagnostics
+from .intake import Intake
 from .log import RosHandler, explain
 from .outputs import Outputs
 from .services import Services
@@ -61,6 +62,7 @@ class SegmentNode(LifecycleNode):
             with ExitStack() as parts:
                 self._transforms = Transforms(self, settings.fixed_frame, settings.tf_timeout)
                 parts.callback(self._transforms.close)
+                self._intake = Intake(self._transforms, settings)
                 self._segmenter = Segmenter(
                     settings.model,
                     settings.device,
@@ -72,7 +74,7 @@ class SegmentNode(LifecycleNode):
                 self._segmenter.warm_up()
                 self._outputs = Outputs(self)
                 parts.callback(self._outputs.close)
-                self._offered = Services(self, self._segmenter, self._transforms, self._outputs.markers)
+                self._offered = Services(self, self._segmenter, self._intake, self._outputs.markers)
                 parts.callback(self._offered.close)
                 self._every(0.5, self._offered.watch_store, parts)
                 parts.callback(self._forget)
@@ -84,19 +86,12 @@ class SegmentNode(LifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._settings
-        worker = self._offered.worker = Worker(self._segmenter, self._transforms, self._outputs)
-        self._active.callback(self._outputs.markers.clear_boxes)
-        self._active.callback(worker.stop)
-        self._active.callback(self._pause)
-        subscription = MatchingSubscription(self, self._settings.input, self._settings.input_reliability, worker.offer)
-        self._active.callback(subscription.close)
-        self._every(0.25, subscription.rematch, self._active)
-        self._clicks = Clicks(self, self._offered, worker, self._transforms)
-        self._active.callback(self._clicks.close)
-        self._every(0.25, self._clicks.tick, self._active)
-        self._diagnostics = Diagnostics(self, self._segmenter, subscription, worker)
-        _log.info("labelling %s as %s", subscription.topic, self._outputs.labelled_topic)
+        try:
+            self._activate()
+        except Exception as error:
+            self._active.close()
+            explain(error, "cannot activate")
+            return FAILURE
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -118,6 +113,21 @@ class SegmentNode(LifecycleNode):
         self.release()
         return SUCCESS
 
+    def _activate(self) -> None:
+        assert self._settings
+        worker = self._offered.worker = Worker(self._segmenter, self._intake, self._outputs)
+        self._active.callback(self._outputs.markers.clear_boxes)
+        self._active.callback(worker.stop)
+        self._active.callback(self._pause)
+        subscription = MatchingSubscription(self, self._settings.input, self._settings.input_reliability, worker.offer)
+        self._active.callback(subscription.close)
+        self._every(0.25, subscription.rematch, self._active)
+        self._clicks = Clicks(self, self._offered, worker, self._transforms)
+        self._active.callback(self._clicks.close)
+        self._every(0.25, self._clicks.tick, self._active)
+        self._diagnostics = Diagnostics(self, self._segmenter, subscription, worker)
+        _log.info("labelling %s as %s", subscription.topic, self._outputs.labelled_topic)
+
     def _every(self, seconds: float, callback: Callable[[], None], lasting: ExitStack) -> None:
         lasting.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._wall))
 
@@ -126,14 +136,14 @@ class SegmentNode(LifecycleNode):
 
     def _forget(self) -> None:
         self._settings = None
-        del self._segmenter, self._offered, self._outputs, self._transforms
+        del self._segmenter, self._offered, self._outputs, self._intake, self._transforms
 
     def _check_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         for change in changes:
             if change.name in parameters.FIELDS:
                 reason = parameters.objection(change.name, change.value)
                 if change.name in parameters.LIVE:
-                    if self._clicks:
+                    if self._clicks and change.name.startswith("teach"):
                         self._clicks.touch()
                 elif not reason and self._settings and change.value != getattr(self._settings, change.name):
                     reason = f"{change.name} is read when the node is configured: deactivate it and clean it up first"

@@ -1,6 +1,7 @@
 """The node's parameters: each one's default, description and valid values, in one place."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,14 @@ def _is_class(name: str) -> bool:
         return not name or bool(check_class_name(name))
     except ValueError:
         return False
+
+
+def _is_corner(value: Any) -> bool:
+    return isinstance(value, Sequence) and len(value) == 3 and all(type(v) in (int, float) and v == v for v in value)
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, Sequence) and all(isinstance(name, str) for name in value)
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,25 @@ class Settings:
         "0, or from 0.001 to 1",
         lambda value: value == 0 or 0.001 <= value <= 1,
     )
+    min_range: float = _parameter(0.0, "Nearer points are not looked at.", "0 or more metres", lambda value: value >= 0)
+    max_range: float = _parameter(
+        0.0, "Nor are farther ones. 0: no limit.", "0 or more metres", lambda value: value >= 0
+    )
+    crop_min: Sequence[float] = _parameter((0.0,) * 3, "The crop box's lowest corner.", "[x, y, z]", _is_corner)
+    crop_max: Sequence[float] = _parameter(
+        (0.0,) * 3, "Its highest. The same as crop_min: no box.", "[x, y, z]", _is_corner
+    )
+    crop_frame: str = _parameter("", "The crop box's frame. Empty: the cloud's.")
+    crop_negative: bool = _parameter(False, "Leave out what is inside the box, such as the robot, and keep the rest.")
+    accumulate_frames: int = _parameter(
+        1,
+        "How many sweeps are merged, through fixed_frame, to label one.",
+        "from 1 to 50",
+        lambda value: 1 <= value <= 50,
+    )
+    filter_classes: Sequence[str] = _parameter(
+        ("",), "The classes that go to selected_points, and not to remaining_points.", "a list of names", _are_names
+    )
     teach_class: str = _parameter(
         "",
         "While it names a class, each click on clicked_point adds an example.",
@@ -79,7 +107,7 @@ class Settings:
 
 
 FIELDS = {entry.name: entry for entry in fields(Settings)}
-LIVE = ("teach_class", "teach_negative", "teach_timeout")  # the others are read on configuring
+LIVE = ("filter_classes", "teach_class", "teach_negative", "teach_timeout")  # the others are read on configuring
 
 
 def declare(node: Node) -> None:
@@ -87,19 +115,27 @@ def declare(node: Node) -> None:
         descriptor = ParameterDescriptor(
             description=entry.metadata["description"],
             additional_constraints=entry.metadata["rule"],
-            dynamic_typing=entry.type is float,  # so that `0` is as good as `0.0`
+            dynamic_typing=entry.type not in (str, bool, int),  # so that `0` is as good as `0.0`
         )
-        node.declare_parameter(name, entry.default, descriptor)
+        node.declare_parameter(
+            name, list(entry.default) if isinstance(entry.default, tuple) else entry.default, descriptor
+        )
 
 
 def read(node: Node) -> Settings:
-    return Settings(**{name: node.get_parameter(name).value for name in FIELDS})
+    return Settings(**{name: node.get_parameter(name).value for name in FIELDS if name not in LIVE})
+
+
+def filter_classes(node: Node) -> list[str]:
+    value = node.get_parameter("filter_classes").value
+    return [name.strip() for name in ([value] if isinstance(value, str) else value) if name.strip()]
 
 
 def objection(name: str, value: Any) -> str:
     """Why a parameter cannot have this value; empty if it can."""
     entry = FIELDS[name]
-    typed = type(value) is entry.type or (entry.type is float and type(value) is int)
+    listed = isinstance(entry.default, tuple)  # its own check looks at the type
+    typed = listed or type(value) is entry.type or (entry.type is float and type(value) is int)
     if typed and entry.metadata["check"](value):
         return ""
     return f"{name} must be {entry.metadata['rule'] or f'a {type(entry.default).__name__}'}, not {value!r}"

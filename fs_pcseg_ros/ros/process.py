@@ -1,5 +1,6 @@
 """The life of a ROS process: Ctrl-C and SIGTERM end it in good order, however often they come."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from ..allocator import keep_freed_memory
+from .profile import profile_environment
 
 
 @contextmanager
@@ -17,6 +19,7 @@ def ros_process() -> Iterator[Callable[[], bool]]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     keep_freed_memory()
+    os.environ.update(profile_environment(os.environ))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield lambda: bool(signals)

@@ -16,12 +16,12 @@ from ..segmenter import Segmenter
 from ..srv import AddSupport, ListSupports, RemoveSupport, Segment
 from ..stream import Stream
 from ..support.example import SupportInfo, summary
+from .intake import Intake
 from .labelled import Labelled
 from .log import explain
 from .markers import Markers
 from .messages import class_messages, is_absent, support_message
 from .teaching import teach
-from .transforms import Transforms
 from .worker import Worker
 
 _NEXT_FRAME = 10.0  # s that `segment` waits
@@ -32,9 +32,9 @@ _log = logging.getLogger(__name__)
 class Services:
     """Also publishes `classes`, whenever they or another process change the store."""
 
-    def __init__(self, node: Node, segmenter: Segmenter, transforms: Transforms, markers: Markers) -> None:
+    def __init__(self, node: Node, segmenter: Segmenter, intake: Intake, markers: Markers) -> None:
         self.worker: Worker | None = None  # while the node is active
-        self._node, self._segmenter, self._transforms, self._markers = node, segmenter, transforms, markers
+        self._node, self._segmenter, self._intake, self._markers = node, segmenter, intake, markers
         # One request computes at a time, in order of arrival. Waiting for a frame must not hold those up.
         self._computing, self._waiting = ThreadPoolExecutor(1, "services"), ThreadPoolExecutor(8, "waiting")
         self._group = ReentrantCallbackGroup()
@@ -59,7 +59,7 @@ class Services:
         worker = self.worker
         latest = worker.recent.latest if worker else None
         last_up = worker.streams.last_up(latest.header.frame_id) if worker and latest else None
-        added, header, xyz = teach(request, latest, last_up, self._segmenter, self._transforms)
+        added, header, xyz = teach(request, latest, last_up, self._segmenter, self._intake)
         response.class_id, response.support_id, response.num_points = added.class_id, added.id, added.num_points
         self._markers.show_selection(added, header, xyz)
         service = self._node.resolve_service_name("remove_support")
@@ -128,7 +128,7 @@ class Services:
     def _segment(self, request: Segment.Request, response: Segment.Response) -> str:
         if not is_absent(request.cloud):
             stream = Stream(self._segmenter, request.cloud.header.frame_id)
-            labelled = Labelled.of(request.cloud, self._transforms.posed(request.cloud), stream)
+            labelled = Labelled(request.cloud, *self._intake.take(request.cloud, context=False), stream)
             response.labelled, response.objects = labelled.points, labelled.objects
         elif (worker := self.worker) is None:
             raise ValueError("the request has no cloud, and the node is not active")

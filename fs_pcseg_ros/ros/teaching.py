@@ -5,13 +5,14 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ..rigid import moved
+from ..scale import fitted_to, select_any_size
 from ..segmenter import Segmenter
 from ..srv import AddSupport
 from ..stream import upright_pose
 from ..support.example import SupportInfo, check_class_name
 from ..support.selection import check_mask, select_box
+from .intake import Intake
 from .messages import is_absent, matrix, vector
-from .transforms import Transforms
 
 
 def teach(
@@ -19,7 +20,7 @@ def teach(
     latest: PointCloud2 | None,
     last_up: np.ndarray | None,
     segmenter: Segmenter,
-    transforms: Transforms,
+    intake: Intake,
 ) -> tuple[SupportInfo, Header, np.ndarray]:
     """`latest` is the stream's newest frame, and `last_up` the direction that the stream takes as up.
 
@@ -30,7 +31,9 @@ def teach(
     message = latest if is_absent(request.cloud) else request.cloud
     if message is None:
         raise ValueError("the request has no cloud, and none has been received yet")
-    cloud, header = transforms.posed(message), message.header
+    # A mask is for this frame's points alone. A cut-out is not a view from the sensor, so no range applies to it.
+    transforms, header = intake.transforms, message.header
+    cloud = transforms.posed(message) if kind == "cut-out" else intake.take(message, context=kind != "mask")[1]
     same_sensor = latest is not None and latest.header.frame_id == header.frame_id
 
     mask, frame = None, request.frame_id or header.frame_id
@@ -41,13 +44,15 @@ def teach(
         mask = select_box(cloud, vector(request.box_size), pose)
     elif kind == "cut-out" and same_sensor and cloud.pose is None:
         # A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene.
-        up = segmenter.encode(transforms.posed(latest)).up if last_up is None else last_up
+        up = segmenter.encode(intake.take(latest, context=False)[1]).up if last_up is None else last_up
         cloud.pose = None if up is None else upright_pose(up)
 
     encoded = segmenter.encode(cloud, last_up=last_up if same_sensor else None)
     if kind == "clicks":
         pose = transforms.lookup(header.frame_id, frame, header)
-        mask = segmenter.select(encoded, clicks=moved(pose, [*map(vector, request.clicks)]))
+        mask = select_any_size(segmenter, encoded, moved(pose, [*map(vector, request.clicks)]))
+    if mask is not None and not request.negative:
+        encoded = fitted_to(segmenter, encoded, mask)
     example = segmenter.add_support(
         request.class_name, encoded, mask, request.exhaustive, request.negative, source=header.frame_id
     )

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 
 from sensor_msgs.msg import PointCloud2
 
+from ..io.transform_tree import nanoseconds
 from ..msg import ObjectList
 from ..segmenter import Segmenter
 from ..stream import Streams
+from .gaps import Gaps
+from .intake import Intake
 from .labelled import Labelled
 from .log import explain
 from .outputs import Outputs
 from .recent import RecentFrames
-from .transforms import Transforms
 
 _IDLE = 1.0  # s without a frame
 
@@ -37,11 +39,12 @@ class Tally:
 
 
 class Worker:
-    def __init__(self, segmenter: Segmenter, transforms: Transforms, outputs: Outputs) -> None:
+    def __init__(self, segmenter: Segmenter, intake: Intake, outputs: Outputs) -> None:
         self.tally = Tally()
         self.recent, self.keeps_recent = RecentFrames(), False  # received, whether or not they were labelled
         self.streams = Streams(segmenter)
-        self._transforms, self._outputs = transforms, outputs
+        self.gaps = Gaps()
+        self._intake, self._outputs = intake, outputs
         self._change = threading.Condition()
         self._pending: PointCloud2 | None = None
         self._asking: list[Answer] = []  # for a frame that has yet to arrive
@@ -63,6 +66,8 @@ class Worker:
             self.tally.received += 1
             self.tally.dropped += self._pending is not None
             self.tally.received_at = time.monotonic()
+            self.gaps.notice(message.header.frame_id, nanoseconds(message.header.stamp) / 1e9)
+            self._intake.remember(message)
             self.recent.add(message, self.keeps_recent)
             self._pending = message
             self._promised, self._asking = self._promised + self._asking, []
@@ -102,7 +107,7 @@ class Worker:
                 message, self._pending = self._pending, None
                 futures, self._promised = _still_wanted(self._promised), []
             try:
-                self._transforms.notice(message.header)
+                self._intake.transforms.notice(message.header)
                 if not (futures or self.wanted):
                     self.tally.unwanted += 1
                     continue
@@ -120,9 +125,9 @@ class Worker:
 
     def _label(self, message: PointCloud2) -> Labelled:
         started = time.perf_counter()
-        cloud = self._transforms.posed(message)
+        cloud, seen = self._intake.take(message, context=True)
         decoded = time.perf_counter()
-        frame = Labelled.of(message, cloud, self.streams.of(message.header.frame_id))
+        frame = Labelled(message, cloud, seen, self.streams.of(message.header.frame_id))
         segmented = time.perf_counter()
         self._outputs.publish(frame)
         encoded = frame.encoded

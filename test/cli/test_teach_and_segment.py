@@ -2,13 +2,12 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from bag_helpers import record
-from helpers import colourless, iou
+from helpers import colourless, executable, iou
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
@@ -160,7 +159,5 @@ def test_the_real_recordings_are_labelled(cli, taught, data):
 def test_help_and_the_store_commands_do_not_import_torch():
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "ROS_HOME": "."}
     for arguments in (["--help"], ["supports", "--store", "none"]):
-        done = subprocess.run(
-            [Path(sys.executable).with_name("fs-pcseg"), *arguments], capture_output=True, env=environment
-        )
+        done = subprocess.run([executable("fs-pcseg"), *arguments], capture_output=True, env=environment)
         assert done.returncode == 0 and b"argparse" in done.stderr and b" torch" not in done.stderr

@@ -3,9 +3,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import colourless, iou
+from helpers import colourless, executable, iou
 from rcl_interfaces.srv import GetParameters
-from ros_helpers import BIN, labels_of
+from ros_helpers import labels_of
 from visualization_msgs.msg import Marker, MarkerArray
 
 from fs_pcseg_ros import Cloud
@@ -76,7 +76,7 @@ def test_the_node_notices_what_the_command_line_does(running, lesson, tmp_path):
     np.savez(tmp_path / "lesson.npz", xyz=lesson.cloud.xyz, label=lesson.category)
 
     def fs_pcseg(*arguments):
-        command = [BIN / "fs-pcseg", *arguments, "--namespace", running.namespace]
+        command = [executable("fs-pcseg"), *arguments, "--namespace", running.namespace]
         subprocess.run(command, check=True, env=os.environ | {"ROS_HOME": str(running.folder)})
 
     with running.listening(ClassList, "classes") as lists:

@@ -1,3 +1,4 @@
+import json
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +20,7 @@ from fs_pcseg_ros.srv import AddSupport, Segment
 
 def test_the_config_file_shows_the_defaults():
     (section,) = yaml.safe_load((Path(__file__).parents[2] / "config/segment.yaml").read_text()).values()
-    assert section["ros__parameters"] == asdict(Settings())
+    assert section["ros__parameters"] == json.loads(json.dumps(asdict(Settings())))
 
 
 def test_it_can_be_managed_and_reconfigured(robot, lesson):

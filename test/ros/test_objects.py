@@ -32,8 +32,9 @@ def test_an_object_keeps_its_id_and_its_marker_goes_with_it(taught):
             assert person.class_name == "person" and person.score > 0.5
             ids.add(person.id)
         (number,) = ids
-        box, name = (m for m in taught.wait_for(lambda: arrays)[-1].markers if m.id == number)
-        assert name.text == f"person {number}" and len(box.points) == 24 and max(p.z for p in box.points) > 0.7
+        drawn = taught.wait_for(lambda: [a for a in arrays if a.markers and a.markers[-1].header == header])[0]
+        box, name = (marker for marker in drawn.markers if marker.id == number)
+        assert name.text == f"person {number}" and len(box.points) == 24 and box.points[-1].z == person.size.z / 2
 
         assert taught.call(Trigger, "clear_supports").success
         taught.label(camera_message(colourless(scene)))

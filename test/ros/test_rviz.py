@@ -4,8 +4,7 @@ import os
 import subprocess
 
 import yaml
-from helpers import colourless
-from ros_helpers import BIN
+from helpers import colourless, executable
 
 from fs_pcseg_ros.ros.camera import FRAME, camera_message
 
@@ -13,7 +12,7 @@ from fs_pcseg_ros.ros.camera import FRAME, camera_message
 def test_rviz_is_given_the_nodes_topics_and_the_clouds_frame(running, lesson, tmp_path):
     (tmp_path / "rviz2").write_text(f'#!/bin/sh\ncp "$2" "{tmp_path}/opened.rviz"\n')
     (tmp_path / "rviz2").chmod(0o755)
-    command = [BIN / "segment_rviz", "--ros-args", "-r", f"__ns:={running.namespace}"]
+    command = [executable("segment_rviz"), "--ros-args", "-r", f"__ns:={running.namespace}"]
     with subprocess.Popen(command, env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}) as rviz:
         try:
             running.wait_for(

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from helpers import colourless
+from helpers import colourless, iou
 from rclpy.qos import qos_profile_sensor_data
 from ros_helpers import labels_of
 from sensor_msgs.msg import PointCloud2
 
+from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.io.palette import class_colour
 from fs_pcseg_ros.io.pointcloud2 import decode
 from fs_pcseg_ros.ros.camera import camera_message
@@ -72,3 +73,10 @@ def test_the_subscription_follows_the_publishers_qos(running, lesson):
     running.node.destroy_publisher(driver)
     running.wait_for(lambda: running.values["input QoS"] == "reliable")
     running.label(message)
+
+
+def test_a_papers_model_works_out_of_the_box(robot, lesson):
+    frame = camera_message(Cloud(lesson.cloud.xyz[150:, 100:220], lesson.cloud.rgb[150:, 100:220]))
+    floor = lesson.mask("floor")[150:, 100:220]
+    assert robot.start(model="capsule", voxel_size=0.04).teach("floor", floor.copy(), cloud=frame).success
+    assert iou(labels_of(robot.label(frame)) > 0, floor) > 0.7 and "model capsule" in robot.log

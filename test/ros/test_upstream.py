@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,3 +113,15 @@ def test_launching_with_a_bag_and_rviz(robot, lesson, monkeypatch):
     robot.wait_for(lambda: "use_sim_time:=true" in (robot.folder / "rviz2.txt").read_text())
     robot.click(np.median(lesson.cloud.xyz[lesson.mask("person")], 0), FRAME)
     assert robot.wait_for(robot.supports)[0].class_name == "7"
+
+
+def test_the_example_client(running, lesson):
+    pytest.importorskip("sensor_msgs_py")
+    frame = camera_message(colourless(lesson))
+    assert running.teach("person", lesson.mask("person"), cloud=frame, exhaustive=True).success
+    example = Path(__file__).parents[2] / "examples/client.py"
+    command = [sys.executable, example, "person", "--ros-args", "-r", f"__ns:={running.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
+        running.wait_for(lambda: client.poll() is not None, lambda: running.camera.publish(frame))
+        where, points = client.stdout.read().splitlines()
+    assert where.endswith(FRAME) and int(points.split()[0]) == pytest.approx(lesson.mask("person").sum(), rel=0.3)

@@ -3,13 +3,12 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import executable
 from PIL import ImageGrab
 
 from fs_pcseg_ros.cli.main import main
@@ -47,7 +46,7 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
     rgb = np.where(lesson.mask("person")[..., None], MAGENTA, lesson.cloud.rgb).astype(np.uint8)
     np.savez(tmp_path / "room.npz", xyz=lesson.cloud.xyz, rgb=rgb)
     environment = os.environ | {"DISPLAY": display}
-    command = [Path(sys.executable).with_name("fs-pcseg"), "view", tmp_path / "room.npz", "--store", tmp_path]
+    command = [executable("fs-pcseg"), "view", tmp_path / "room.npz", "--store", tmp_path]
     viewer = subprocess.Popen([*command, "--class", "person"], env=environment)
 
     def pixels_of(colour, present=True):

@@ -1,0 +1,8 @@
+# fs_pcseg_ros for a RealSense on an arm. See docs/moveit.md.
+/**/fs_pcseg:
+  ros__parameters:
+    input: /camera/camera/depth/color/points
+    fixed_frame: base_link    # a camera on a wrist looks every way, so "up" has to come from TF
+    min_range: 0.2            # the gripper
+    max_range: 1.5            # the room behind the table
+    filter_classes: [mug]
