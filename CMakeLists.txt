@@ -32,7 +32,7 @@ install(DIRECTORY ${PROJECT_NAME} training/fs_pcseg_training DESTINATION ${pytho
   PATTERN "__pycache__" EXCLUDE
   # Left in the source tree by `pip install -e`
   PATTERN "*.so" EXCLUDE PATTERN "msg/*" EXCLUDE PATTERN "srv/*" EXCLUDE)
-install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY launch config examples DESTINATION share/${PROJECT_NAME})
 
 # The executables name the interpreter that built them, so they find torch with no virtual environment active.
 function(install_command name module)
@@ -48,6 +48,13 @@ install_command(segment_demo_node fs_pcseg_ros.ros.demo lib/${PROJECT_NAME})
 install_command(segment_rviz fs_pcseg_ros.ros.rviz lib/${PROJECT_NAME})
 install_command(fs-pcseg fs_pcseg_ros.cli.main bin lib/${PROJECT_NAME})
 install_command(fs-pcseg-train fs_pcseg_training.main bin)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Run from the build folder, so that it is the installed package that is imported.
+  ament_add_pytest_test(tests test PYTHON_EXECUTABLE "${Python3_EXECUTABLE}" TIMEOUT 3600
+    WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -48,6 +48,7 @@ class BuildInterfaces(build_py):
         ros = str(Path(distribution("ros-ament-cmake-core").locate_file("")).parents[2])
         environment = {**os.environ, "AMENT_PREFIX_PATH": ros, "CMAKE_PREFIX_PATH": ros}
         options = [
+            "-DBUILD_TESTING=OFF",
             "-DCMAKE_BUILD_TYPE=Release",
             f"-DCMAKE_INSTALL_PREFIX={prefix}",
             f"-DPython3_EXECUTABLE={sys.executable}",

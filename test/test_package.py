@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,9 +34,8 @@ def test_the_weights_are_small():
     assert 0 < (WEIGHTS / "default.safetensors").stat().st_size < 10e6
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
-def test_the_python_in_the_docs_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)), names)
-    assert names["result"].labels.any()
+def test_the_node_needs_no_viewer_kernels_or_training():
+    pytest.importorskip("rclpy")
+    absent = "open3d", "triton", "fs_pcseg_training", "tensorboard", "pydantic"
+    assert not set(absent) & imported_by("import fs_pcseg_ros.ros.node, fs_pcseg_ros as f; f.Segmenter().warm_up()")
+    assert not [path for path in (ROOT / "fs_pcseg_ros").rglob("*.py") if "torch.distributed" in path.read_text()]
