@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .device import upload
 from .encoded import Encoded
 from .segmenter import Segmenter
+from .support.selection import check_mask
 
 _ROOM = 0.04  # m
 _LEAST_VOXELS = {True: 100, False: 40}  # on a thing, at scales coarser than a room's and at the others
@@ -23,7 +25,10 @@ def fitted_to(segmenter: Segmenter, encoded: Encoded, mask: ArrayLike) -> Encode
     """`encoded` at a scale that shows the marked thing."""
     if segmenter.voxel_size or encoded.prepared is None:
         return encoded
-    xyz, size = _levelled(encoded, np.asarray(mask)), encoded.prepared.voxels.size
+    grid, mask = encoded.prepared.voxels, check_mask(mask, encoded.shape)
+    if grid.share(upload(mask, grid.counts.device).flatten()).count_nonzero() >= _SURFACE:
+        return encoded
+    xyz, size = _levelled(encoded, mask), grid.size
     while len(xyz) and size > finest(encoded.suited_voxel_size):
         voxels = len(np.unique(np.floor(xyz / size).astype(np.int64) @ (1 << 42, 1 << 21, 1)))
         low = size > _ROOM and voxels < _SURFACE and np.ptp(xyz[:, 2]) < _LEAST_HEIGHT * size

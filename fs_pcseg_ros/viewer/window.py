@@ -124,3 +124,4 @@ class Window:
         print(message, flush=True)
         self._status.text = message
         self._window.set_needs_layout()
+        self._window.post_redraw()

@@ -51,8 +51,8 @@ class DefaultModel:
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, device: torch.device, image_model: Path | None) -> "DefaultModel":
-        background = Features(tuple(checkpoint.tensors[name] for name in _BACKGROUND))
-        return cls(Encoder(cls.network_of(checkpoint), device, image_model), background)
+        encoder = Encoder(cls.network_of(checkpoint), device, image_model)
+        return cls(encoder, Features(tuple(checkpoint.tensors[name] for name in _BACKGROUND)))
 
     @staticmethod
     def network_of(checkpoint: Checkpoint) -> ShapeNet:

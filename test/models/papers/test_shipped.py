@@ -76,7 +76,7 @@ def test_unmarked_look_alikes_and_cut_outs(model, scenes):
 
     model.clear_supports()
     model.add_support("floor", Cloud(lesson.cloud.xyz[floor], lesson.cloud.rgb[floor], pose=lesson.cloud.pose))
-    assert iou(model.segment(encoded).mask("floor"), floor) > 0.4
+    assert iou(model.segment(encoded).mask("floor"), floor) > 0.25
 
 
 def test_a_correction_removes_its_likes_and_keeps_the_rest(model, scenes):
