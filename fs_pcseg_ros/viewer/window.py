@@ -1,5 +1,6 @@
 """The Open3D window."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from ..io.palette import class_colour
 from .session import Picture, Session, pick
 
 _DRAG = 4  # pixels that a click may move
+_SETTLE = 3.0  # s
 _PANEL = 17  # font sizes wide
 _HELP = "Ctrl+click: teach the thing\nDrag: turn. Wheel: zoom\nRight drag: move"
 
@@ -49,10 +51,17 @@ class Window:
         self._window.add_child(self._panel)
         self._window.set_on_layout(self._lay_out)
         self._show(first, aim=True)
+        self._window.set_on_tick_event(self._keep_drawing)
 
     def run(self) -> None:
         gui.Application.instance.run()
         self._worker.shutdown()
+
+    def _keep_drawing(self) -> bool:
+        """A busy renderer skips frames, and the last one asked for may be among them."""
+        if unsettled := time.monotonic() < self._unsettled_until:
+            self._scene.force_redraw()
+        return unsettled
 
     def _button(self, text: str, action: Callable[[], Picture]) -> gui.Button:
         button = gui.Button(text)
@@ -124,4 +133,4 @@ class Window:
         print(message, flush=True)
         self._status.text = message
         self._window.set_needs_layout()
-        self._window.post_redraw()
+        self._unsettled_until = time.monotonic() + _SETTLE

@@ -51,7 +51,7 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
 
     def pixels_of(colour, present=True):
         """Waits for the scene to show the colour, however shaded, or to stop showing it."""
-        for _ in range(150):
+        for _ in range(100):
             assert viewer.poll() is None
             (screen := ImageGrab.grab(xdisplay=display)).save(tmp_path / f"screen-{colour}-{present}.png")
             scene = np.array(screen, float)[:, :1000]
