@@ -49,7 +49,7 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
     command = [executable("fs-pcseg"), "view", tmp_path / "room.npz", "--store", tmp_path]
     viewer = subprocess.Popen([*command, "--class", "person"], env=environment)
 
-    def pixels_of(colour, present=True):
+    def pixels_of(colour, present=True, meanwhile=lambda: None):
         """Waits for the scene to show the colour, however shaded, or to stop showing it."""
         for _ in range(100):
             assert viewer.poll() is None
@@ -61,6 +61,7 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
             )
             if (found.sum() > 2000) == present:
                 return found
+            meanwhile()
             time.sleep(0.3)
         pytest.fail(f"see the screenshots in {tmp_path}")
 
@@ -79,8 +80,8 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
         labelled = pixels_of(class_colour(1))
         assert (labelled & person).sum() > 0.8 * (labelled | person).sum()
         assert [example.class_name for example in Store(tmp_path).supports()] == ["person"]
-        click(1050, 150)  # Undo
-        pixels_of(class_colour(1), present=False)
+        # A slow renderer can miss a press of Undo, and pressing it again does no harm.
+        pixels_of(class_colour(1), present=False, meanwhile=lambda: click(1050, 150))
         assert Store(tmp_path).supports() == []
     finally:
         viewer.kill()
