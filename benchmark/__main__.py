@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import torch
 
 from fs_pcseg_ros.cli.run import add_device_options
-from fs_pcseg_ros.device import choose_device, describe_device
+from fs_pcseg_ros.runtime.device import choose_device, describe_device
 
 from . import agreement, commands, floors, library, teaching, training
 from .measuring import HEADING, Setup

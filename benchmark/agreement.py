@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from fs_pcseg_ros import Segmenter
-from fs_pcseg_ros.device import choose_device, fast_dtype, precision
 from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.geometry.columns import Blocks
 from fs_pcseg_ros.kernels.checks import cases
 from fs_pcseg_ros.kernels.dispatch import runs_triton
 from fs_pcseg_ros.models import PaperModel, load_model
+from fs_pcseg_ros.runtime.device import choose_device, fast_dtype, precision
 
 from . import workloads
 from .library import PAPERS

@@ -9,7 +9,7 @@ import numpy as np
 import rclpy
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.srv import AddSupport, ListSupports, RemoveSupport
 from fs_pcseg_ros.support.store import FILE
 

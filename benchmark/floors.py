@@ -7,8 +7,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from fs_pcseg_ros import Segmenter
-from fs_pcseg_ros.device import choose_device, fast_dtype
-from fs_pcseg_ros.timing import metered
+from fs_pcseg_ros.runtime.device import choose_device, fast_dtype
+from fs_pcseg_ros.runtime.timing import metered
 
 from . import workloads
 from .measuring import Setup, seconds_of

@@ -7,8 +7,8 @@ from itertools import cycle, islice
 import numpy as np
 
 from fs_pcseg_ros import Cloud, Segmenter
+from fs_pcseg_ros.runtime.timing import metered
 from fs_pcseg_ros.scenes import Scene
-from fs_pcseg_ros.timing import metered
 
 from . import workloads
 from .measuring import Setup, apart, clock, peak_memory, row, seconds_of

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fs_pcseg_ros import Segmentation
-from fs_pcseg_ros.allocator import keep_freed_memory
 from fs_pcseg_ros.io.pointcloud2 import decode
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import labelled_message
+from fs_pcseg_ros.runtime.allocator import keep_freed_memory
 from fs_pcseg_ros.srv import ListSupports
 
 from . import workloads

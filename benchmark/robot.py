@@ -13,9 +13,9 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import PointCloud2
 
-from fs_pcseg_ros.ros.camera import camera_message
-from fs_pcseg_ros.ros.loopback import loopback_environment, start_on_loopback
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import as_bytes, point_message
+from fs_pcseg_ros.ros.system.loopback import loopback_environment, start_on_loopback
 from fs_pcseg_ros.scenes import Scene
 from fs_pcseg_ros.srv import AddSupport
 

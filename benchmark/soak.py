@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 from fs_pcseg_ros.cli.run import add_device_options
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.srv import RemoveSupport
 
 from . import workloads

@@ -10,7 +10,7 @@ import numpy as np
 
 from fs_pcseg_ros import Encoded, Segmenter
 from fs_pcseg_ros.cli.run import add_device_options
-from fs_pcseg_ros.rigid import moved, upright
+from fs_pcseg_ros.geometry.rigid import moved, upright
 from fs_pcseg_ros.scale import fitted_to
 from fs_pcseg_ros.scenes import PLACES, Scene
 from fs_pcseg_ros.scenes.sensors import lidar, rosette_lidar

@@ -5,18 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .cloud import Cloud
-    from .encoded import Encoded
-    from .objects import Object, find_objects
+    from .errors import InputError
+    from .pipeline.encoded import Encoded
+    from .pipeline.objects import Object, find_objects
     from .segmentation import Segmentation
     from .segmenter import Segmenter
 
 __version__ = "0.3.0"
-__all__ = ["Cloud", "Encoded", "Object", "Segmentation", "Segmenter", "find_objects"]
+__all__ = ["Cloud", "Encoded", "InputError", "Object", "Segmentation", "Segmenter", "find_objects"]
+
+_MODULES = {
+    "Cloud": "cloud",
+    "Encoded": "pipeline.encoded",
+    "InputError": "errors",
+    "Object": "pipeline.objects",
+    "Segmentation": "segmentation",
+    "Segmenter": "segmenter",
+    "find_objects": "pipeline.objects",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Every client that imports `fs_pcseg_ros.srv` runs this file, and must not pay for torch.
-    if name in __all__:
-        module = "objects" if name in ("Object", "find_objects") else name.lower()
-        return getattr(import_module(f".{module}", __name__), name)
+    if name in _MODULES:
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .errors import InputError
+
 MAX_POINTS = 50_000_000
 
 
@@ -35,7 +37,7 @@ class Cloud:
         self.pose = None if pose is None else _rigid(pose)
         self.viewpoint = None if viewpoint is None else _finite("viewpoint", viewpoint, (3,))
         if self.rgb is not None and self.rgb.dtype != np.uint8:
-            raise ValueError(f"rgb must be uint8 (0 to 255), not {self.rgb.dtype}")
+            raise InputError(f"rgb must be uint8 (0 to 255), not {self.rgb.dtype}")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -62,11 +64,11 @@ class Cloud:
 def _coordinates(xyz: ArrayLike) -> np.ndarray:
     array = np.asarray(xyz)
     if array.ndim not in (2, 3) or array.shape[-1] != 3:
-        raise ValueError(f"xyz must have shape (N, 3) or (H, W, 3), not {array.shape}")
+        raise InputError(f"xyz must have shape (N, 3) or (H, W, 3), not {array.shape}")
     if array.dtype.kind not in "fiu":
-        raise ValueError(f"xyz must hold numbers, not {array.dtype}")
+        raise InputError(f"xyz must hold numbers, not {array.dtype}")
     if array.size > 3 * MAX_POINTS:
-        raise ValueError(f"the cloud has {array.size // 3:,} points; the limit is {MAX_POINTS:,}")
+        raise InputError(f"the cloud has {array.size // 3:,} points; the limit is {MAX_POINTS:,}")
     single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
     return array.astype(np.float32 if single else np.float64, copy=False)
 
@@ -74,16 +76,16 @@ def _coordinates(xyz: ArrayLike) -> np.ndarray:
 def _shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(values)
     if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
     if array.dtype.kind not in "fiu":
-        raise ValueError(f"{name} must hold numbers, not {array.dtype}")
+        raise InputError(f"{name} must hold numbers, not {array.dtype}")
     return array
 
 
 def _finite(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     array = _shaped(name, values, shape).astype(np.float64)
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} holds NaN or infinity")
+        raise InputError(f"{name} holds NaN or infinity")
     return array
 
 
@@ -92,5 +94,5 @@ def _rigid(pose: ArrayLike) -> np.ndarray:
     rotation = matrix[:3, :3]
     turns = np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) and np.linalg.det(rotation) > 0
     if not (turns and np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6)):
-        raise ValueError("pose must be a rigid transform: a rotation, a translation, and 0 0 0 1 as its last row")
+        raise InputError("pose must be a rigid transform: a rotation, a translation, and 0 0 0 1 as its last row")
     return matrix

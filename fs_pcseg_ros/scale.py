@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .device import upload
-from .encoded import Encoded
+from .errors import InputError
+from .pipeline.encoded import Encoded
+from .runtime.device import upload
 from .segmenter import Segmenter
 from .support.selection import check_mask
 
@@ -46,7 +47,7 @@ def select_any_size(segmenter: Segmenter, encoded: Encoded, clicks: ArrayLike) -
     close = _at(segmenter, encoded, _CLICK)
     try:
         thing = mask if close is encoded else segmenter.select(close, clicks)
-    except ValueError:  # a click's reach shrinks with the voxels
+    except InputError:  # a click's reach shrinks with the voxels
         return mask
     xyz = _levelled(encoded, thing)
     above = xyz[:, 2] - np.quantile(xyz[:, 2], 0.05)

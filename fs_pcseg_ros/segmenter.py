@@ -3,31 +3,35 @@
 import logging
 import threading
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from .allocator import expect_large_arrays
 from .cloud import Cloud
-from .device import choose_device, download, upload
-from .encoded import Encoded
-from .geometry import prepare
+from .errors import InputError
 from .geometry.points import Points
+from .geometry.prepare import prepare
 from .geometry.tiles import needs_tiles
 from .models import find_checkpoint, load_model
 from .models.decision import decide
 from .models.interface import Queries
+from .pipeline.encoded import Encoded
+from .pipeline.tiles import Tiled
+from .runtime.allocator import expect_large_arrays
+from .runtime.device import choose_device, download, upload
+from .runtime.timing import stage
 from .segmentation import Segmentation
-from .still import Memory
+from .support.cache import Summaries, Summary
 from .support.clicks import check_clicks, select_clicked
 from .support.example import Example, SupportInfo, check_class_name, is_voxel_size
 from .support.selection import check_mask
 from .support.store import Store
-from .support.summaries import Summaries, Summary
-from .support.taught import Known, Taught
-from .tiled import Tiled
-from .timing import stage
+from .support.support_set import Known, Taught
+
+if TYPE_CHECKING:
+    from .stream.hysteresis import Memory
 
 _log = logging.getLogger(__name__)
 
@@ -74,7 +78,7 @@ class Segmenter:
     @min_confidence.setter
     def min_confidence(self, value: float) -> None:
         if not 0 <= value <= 1:
-            raise ValueError(f"min_confidence must be from 0 to 1, not {value}")
+            raise InputError(f"min_confidence must be from 0 to 1, not {value}")
         self._min_confidence = float(value)
 
     @property
@@ -89,7 +93,7 @@ class Segmenter:
         *,
         voxel_size: float | None = None,
         last_up: ArrayLike | None = None,
-        memory: Memory | None = None,
+        memory: "Memory | None" = None,
     ) -> Encoded:
         """Do the costly part once, for a cloud that will be used more than once.
 
@@ -109,7 +113,7 @@ class Segmenter:
         return Encoded(points, pose, viewpoint, intensity, up, self._name, prepared, features)
 
     @torch.inference_mode()
-    def segment(self, cloud: Cloud | Encoded, *, memory: Memory | None = None) -> Segmentation:
+    def segment(self, cloud: Cloud | Encoded, *, memory: "Memory | None" = None) -> Segmentation:
         """Label every point. A stream's `memory` keeps a still scene's labels from flickering."""
         taught = self._taught
         if isinstance(cloud, Cloud) and not taught.classes:
@@ -126,7 +130,7 @@ class Segmenter:
         """A mask of the things under `clicks`, which are (x, y, z) in the cloud's frame."""
         encoded = self._encoded(cloud)
         if encoded.prepared is None:
-            raise ValueError("the cloud has no valid point")
+            raise InputError("the cloud has no valid point")
         if encoded.features is None:
             return Tiled(encoded, self.encode).select(self.select, check_clicks(clicks))
         return download(select_clicked(encoded.prepared, encoded.features, clicks))[0].reshape(encoded.shape)
@@ -155,7 +159,7 @@ class Segmenter:
         valid = encoded.valid
         marked = valid if mask is None else valid & check_mask(mask, encoded.shape)
         if encoded.voxel_size is None or not marked.any():
-            raise ValueError("the mask marks no valid point" if valid.any() else "the cloud has no valid point")
+            raise InputError("the mask marks no valid point" if valid.any() else "the cloud has no valid point")
         cut_out = bool((marked == valid).all())
         encoded, marked = self._within_a_tile(encoded, marked)
         assert encoded.voxel_size
@@ -164,7 +168,7 @@ class Segmenter:
         summary = self._summarise(info, encoded, marked)
         with self._changing:
             if negative and class_name not in self._taught.classes.values():
-                raise ValueError(f"there is no class {class_name!r} to correct; teach it first")
+                raise InputError(f"there is no class {class_name!r} to correct; teach it first")
             info = self._store.add(info, Example(encoded.cloud(), marked, encoded.last_up))
             self._summaries.write(info, info.voxel_size, summary)
             self._load({**self._taught.known, (info.id, info.voxel_size): summary})
@@ -222,7 +226,7 @@ class Segmenter:
 
     def _encoded(self, cloud: Cloud | Encoded) -> Encoded:
         if isinstance(cloud, Encoded) and cloud.made_by != self._name:
-            raise ValueError(f"the cloud was encoded by model {cloud.made_by}, and this is {self._name}")
+            raise InputError(f"the cloud was encoded by model {cloud.made_by}, and this is {self._name}")
         return cloud if isinstance(cloud, Encoded) else self.encode(cloud)
 
     def _remove(self, examples: list[SupportInfo]) -> list[SupportInfo]:
@@ -238,7 +242,7 @@ class Segmenter:
         self._store_version = version
 
     def _label(
-        self, encoded: Encoded, taught: Taught, refinement: float, memory: Memory | None = None
+        self, encoded: Encoded, taught: Taught, refinement: float, memory: "Memory | None" = None
     ) -> list[np.ndarray]:
         """Each point's label and confidence."""
         assert encoded.prepared
@@ -280,7 +284,7 @@ def _all_background(valid: np.ndarray, classes: dict[int, str]) -> Segmentation:
 
 def _check_voxel_size(size: float | None) -> float | None:
     if size is not None and not is_voxel_size(size):
-        raise ValueError(f"voxel_size is in metres and must be from 0.001 to 1, not {size}")
+        raise InputError(f"voxel_size is in metres and must be from 0.001 to 1, not {size}")
     return size
 
 

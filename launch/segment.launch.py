@@ -10,7 +10,7 @@ from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from fs_pcseg_ros.ros.profile import profile_environment
+from fs_pcseg_ros.ros.system.profile import profile_environment
 from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "fs_pcseg_ros"

@@ -5,7 +5,7 @@ from helpers import packed, pointcloud2
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from fs_pcseg_ros.rigid import quaternion_of
+from fs_pcseg_ros.geometry.rigid import quaternion_of
 
 CLOUD, TF = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage"
 

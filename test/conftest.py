@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fs_pcseg_ros import Segmenter
-from fs_pcseg_ros.allocator import keep_freed_memory
+from fs_pcseg_ros.runtime.allocator import keep_freed_memory
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 
 keep_freed_memory()

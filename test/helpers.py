@@ -11,8 +11,8 @@ import torch
 from PIL import Image
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.geometry import prepare
 from fs_pcseg_ros.geometry.points import Points
+from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.io.bags import deserialise, read_bag
 from fs_pcseg_ros.io.pointcloud2 import TYPES
 

@@ -5,9 +5,9 @@ from helpers import colourless, degrees_between
 
 from fs_pcseg_ros import Cloud, Object, Segmentation, find_objects
 from fs_pcseg_ros.geometry.components import components
-from fs_pcseg_ros.rigid import moved, quaternion_of, rigid
+from fs_pcseg_ros.geometry.rigid import moved, quaternion_of, rigid
 from fs_pcseg_ros.scenes import generate
-from fs_pcseg_ros.tracking import Tracker
+from fs_pcseg_ros.stream.tracking import Tracker
 
 
 def labelled(labels):

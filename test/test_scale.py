@@ -4,8 +4,8 @@ from helpers import iou
 from warehouse_helpers import aisle, best_seen
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.region import Region
-from fs_pcseg_ros.rigid import moved, rigid
+from fs_pcseg_ros.geometry.region import Region
+from fs_pcseg_ros.geometry.rigid import moved, rigid
 from fs_pcseg_ros.scale import fitted_to, select_any_size
 from fs_pcseg_ros.stream import Stream
 

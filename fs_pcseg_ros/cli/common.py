@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..region import Region
+from ..errors import InputError
+from ..geometry.region import Region
+from ..io.frames import Frames, open_frames
 from ..support.store import FILE, default_folder
 
 if TYPE_CHECKING:
@@ -14,8 +16,12 @@ if TYPE_CHECKING:
 def store_folder(options: argparse.Namespace, must_exist: bool = False) -> Path:
     folder = options.store.expanduser() if options.store else default_folder(options.namespace or "")
     if must_exist and not (folder / FILE).is_file():
-        raise ValueError(f"nothing has been taught in {folder}; `fs-pcseg teach` does that")
+        raise InputError(f"nothing has been taught in {folder}; `fs-pcseg teach` does that")
     return folder
+
+
+def open_input(options: argparse.Namespace) -> Frames:
+    return open_frames(options.input, options.topic, options.fixed_frame)
 
 
 def region_of(options: argparse.Namespace) -> Region:

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from ..ros.loopback import start_on_loopback
+from ..errors import InputError
+from ..ros.system.loopback import start_on_loopback
 
 
 def main(options: argparse.Namespace) -> None:
@@ -16,7 +17,7 @@ def main(options: argparse.Namespace) -> None:
 
 
 def in_process(options: argparse.Namespace) -> None:
-    from ..demo import Scores, draw, stage
+    from ..scenes.demo import Scores, draw, stage
     from ..scenes.showroom import EXHIBITS, circle
     from ..segmenter import Segmenter
 
@@ -43,7 +44,7 @@ def in_process(options: argparse.Namespace) -> None:
 def over_ros(options: argparse.Namespace) -> None:
     """The node and the simulated camera as two processes, with a store of their own."""
     if not (find_spec("rclpy") and find_spec("fs_pcseg_ros.srv")):
-        raise ValueError('--ros needs rclpy and the built services: `pip install ".[ros]"` in the checkout, or colcon')
+        raise InputError('--ros needs rclpy and the built services: `pip install ".[ros]"` in the checkout, or colcon')
     with tempfile.TemporaryDirectory() as store:
         settings = {
             "store": store,
@@ -57,7 +58,7 @@ def over_ros(options: argparse.Namespace) -> None:
         ]
         arguments = ["--frames", str(options.frames), "--seed", str(options.seed), f"--picture={options.picture}"]
         node = start_on_loopback("fs_pcseg_ros.ros.main", ["--ros-args", *parameters])
-        camera = start_on_loopback("fs_pcseg_ros.ros.demo", arguments)
+        camera = start_on_loopback("fs_pcseg_ros.ros.demo.main", arguments)
         try:
             while node.poll() is None and camera.poll() is None:
                 time.sleep(0.1)

@@ -4,10 +4,11 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import InputError
 from ..io.frames import BagFrames, Frames
 from ..io.pictures import PICTURES, check_picture
-from ..io.staging import check_outputs
 from ..io.writers import WRITABLE, check_format
+from ..runtime.staging import check_outputs
 
 
 @dataclass(frozen=True)
@@ -20,16 +21,16 @@ class Destinations:
 def plan(frames: Frames, options: argparse.Namespace, store: Path) -> Destinations:
     output, names = options.output, frames.names
     if options.format and not output:
-        raise ValueError("--format needs --output, the folder to write to")
+        raise InputError("--format needs --output, the folder to write to")
     as_bag = output and isinstance(frames, BagFrames) and not options.format and output.suffix.lower() not in WRITABLE
     if as_bag and output.suffix.lower() == ".db3":
-        raise ValueError(f"{output}: a bag in sqlite3 is a folder; leave out the suffix, or use .mcap")
+        raise InputError(f"{output}: a bag in sqlite3 is a folder; leave out the suffix, or use .mcap")
 
     clouds: dict[Path, Path] = {}
     if output and not as_bag:
         folder = options.format or output.is_dir() or (options.input.is_dir() and output.suffix.lower() not in WRITABLE)
         if not folder and len(names) > 1:
-            raise ValueError(f"{options.input} has {len(names)} clouds; give a folder as --output, and a --format")
+            raise InputError(f"{options.input} has {len(names)} clouds; give a folder as --output, and a --format")
         clouds = {name: output / _renamed(name, options.format) if folder else output for name in names}
         for path in clouds.values():
             check_format(path)

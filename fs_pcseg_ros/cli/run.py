@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..allocator import keep_freed_memory
+from ..errors import InputError
+from ..runtime.allocator import keep_freed_memory
 
 
 def add_device_options(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     keep_freed_memory()
     try:
         options.command(options)
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"{parser.prog}:", *(line.strip() for line in str(error).splitlines()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:

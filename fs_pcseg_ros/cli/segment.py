@@ -6,26 +6,27 @@ from contextlib import closing
 
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..io.bag_writer import write_bag
-from ..io.frames import BagFrames, Frame, open_frames
+from ..io.frames import BagFrames, Frame
 from ..io.pictures import write_picture
-from ..io.staging import write_json
 from ..io.writers import write_cloud
+from ..runtime.staging import write_json
 from ..segmentation import Segmentation
-from ..stream import Stream, Streams
+from ..stream.stream import Stream, Streams
 from ..support.store import FILE
-from .common import open_segmenter, region_of, store_folder
+from .common import open_input, open_segmenter, region_of, store_folder
 from .destinations import plan
 from .tally import Tally
 
 
 def main(options: argparse.Namespace) -> None:
-    frames = open_frames(options.input, options.topic, options.fixed_frame)
+    frames = open_input(options)
     store, region = store_folder(options, must_exist=True), region_of(options)
     destinations = plan(frames, options, store / FILE)
     with closing(open_segmenter(options, store)) as segmenter:
         if not segmenter.classes:
-            raise ValueError(f"{store} has no class; `fs-pcseg teach` adds one")
+            raise InputError(f"{store} has no class; `fs-pcseg teach` adds one")
         segmenter.min_confidence = options.min_confidence
         tally = Tally(segmenter.classes, options)
 
@@ -39,7 +40,8 @@ def main(options: argparse.Namespace) -> None:
                 if path := destinations.clouds.get(frame.name):
                     write_cloud(path, frame.file, result, options.paint)
                 if path := destinations.pictures.get(frame.name):
-                    write_picture(path, frame.file.cloud, encoded, result.labels, result.classes)
+                    assert encoded
+                    write_picture(path, frame.file.cloud, result.labels, result.classes, encoded.up, encoded.one_view)
                 yield frame, result
 
         if destinations.bag and isinstance(frames, BagFrames):

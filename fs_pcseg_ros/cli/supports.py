@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 
-from ..io.staging import check_outputs, staged
+from ..errors import InputError
 from ..io.tables import table
+from ..runtime.staging import check_outputs, staged
 from ..support.example import DamagedExampleError, Example, SupportInfo, check_class_name, summary
 from ..support.store import FILE, Store
 from .common import store_folder
@@ -38,7 +39,7 @@ def _list(store: Store, options: argparse.Namespace) -> str:
 def _remove(store: Store, options: argparse.Namespace) -> str:
     named = [*options.classes, *options.id]
     if bool(named) == options.all:
-        raise ValueError("name classes or give --id, or else give --all")
+        raise InputError("name classes or give --id, or else give --all")
     examples = _chosen(store, named)
     store.remove([example.id for example in examples])
     return f"Removed {summary(examples)}; `fs-pcseg supports restore` undoes it"
@@ -68,9 +69,9 @@ def _export(store: Store, options: argparse.Namespace) -> str:
 def _import(store: Store, options: argparse.Namespace) -> str:
     path = options.file / FILE if options.file.is_dir() else options.file
     if not path.stat().st_size:
-        raise ValueError(f"{path} is empty")
+        raise InputError(f"{path} is empty")
     if store.path and path.samefile(store.path):
-        raise ValueError(f"{path} is this store itself")
+        raise InputError(f"{path} is this store itself")
     with closing(Store(path.parent, path.name)) as source:
         offered = len(_chosen(source, options.classes))
         added = store.merge(_contents(source, options.classes))
@@ -87,7 +88,7 @@ def _contents(store: Store, classes: list[str | int]) -> Iterator[tuple[SupportI
         try:
             example = store.read(info)
         except DamagedExampleError as error:
-            raise ValueError(f"example {info.id} of {info.class_name!r} in {store.path} is damaged: {error}") from error
+            raise InputError(f"example {info.id} of {info.class_name!r} in {store.path} is damaged: {error}") from error
         check_class_name(info.class_name)
         yield info, example
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
+from ..geometry.rigid import quaternion_of
 from ..io.errors import reading
 from ..io.frames import Frame
 from ..io.palette import class_colour
 from ..io.tables import table
-from ..objects import Object
-from ..rigid import quaternion_of
+from ..pipeline.objects import Object
 from ..segmentation import Segmentation
 
 
@@ -73,7 +74,7 @@ def _true_labels(pairs: list[str], classes: Mapping[int, str]) -> dict[int, list
         name, _, values = pair.rpartition("=")
         if name not in ids or not all(value.strip().removeprefix("-").isdecimal() for value in values.split(",")):
             known = ", ".join(map(repr, ids))
-            raise ValueError(f"--truth takes CLASS=VALUE or CLASS=VALUE,VALUE, not {pair!r}; the classes are: {known}")
+            raise InputError(f"--truth takes CLASS=VALUE or CLASS=VALUE,VALUE, not {pair!r}; the classes are: {known}")
         truth.setdefault(ids[name], []).extend(map(int, values.split(",")))
     return truth
 

@@ -5,21 +5,22 @@ from contextlib import closing
 
 import numpy as np
 
+from ..errors import InputError
+from ..geometry.rigid import upright
 from ..io.errors import reading
 from ..io.files import CloudFile
-from ..io.frames import from_frame, open_frames
+from ..io.frames import from_frame
 from ..io.pictures import check_picture, write_picture
-from ..io.staging import check_outputs
-from ..rigid import upright
+from ..runtime.staging import check_outputs
 from ..scale import fitted_to, select_any_size
 from ..support.example import check_class_name
 from ..support.selection import select_box
-from .common import open_segmenter, region_of, store_folder
+from .common import open_input, open_segmenter, region_of, store_folder
 
 
 def main(options: argparse.Namespace) -> None:
     name = check_class_name(options.class_name)
-    frames = open_frames(options.input, options.topic, options.fixed_frame)
+    frames = open_input(options)
     if options.picture:
         check_outputs([check_picture(options.picture)], frames.files, options.overwrite)
     frame = next(from_frame(frames, options.frame))
@@ -37,7 +38,8 @@ def main(options: argparse.Namespace) -> None:
     kind = "correction" if example.negative else "example"
     print(f"Stored {kind} {example.id} of {name!r}, {example.num_points:,} points, in {store}")
     if options.picture:
-        write_picture(options.picture, frame.file.cloud, encoded, example.class_id * mask, {example.class_id: name})
+        labels, classes = example.class_id * mask, {example.class_id: name}
+        write_picture(options.picture, frame.file.cloud, labels, classes, encoded.up, encoded.one_view)
 
 
 def _marked(file: CloudFile, options: argparse.Namespace) -> np.ndarray:
@@ -48,6 +50,6 @@ def _marked(file: CloudFile, options: argparse.Namespace) -> np.ndarray:
         labels, valid = file.labels(options.label_field), file.cloud.valid
         if missing := [value for value in options.label if not (labels[valid] == value).any()]:
             present = ", ".join(map(str, np.unique(labels[valid])[:40]))
-            raise ValueError(f"no point has the label {missing[0]}; the labels are: {present}")
+            raise InputError(f"no point has the label {missing[0]}; the labels are: {present}")
         return np.isin(labels, options.label) & valid
     return file.cloud.valid

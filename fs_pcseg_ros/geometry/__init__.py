@@ -1,5 +1,1 @@
-"""From a `Cloud` to levelled voxels in chunks. `prepare` is the one path that training and inference share."""
-
-from .prepare import Prepared, prepare
-
-__all__ = ["Prepared", "prepare"]
+"""Geometry on the device: gravity alignment, voxels, chunks and neighbourhoods. Importing it does not import torch."""

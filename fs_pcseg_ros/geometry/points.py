@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..cloud import Cloud
-from ..device import upload
+from ..runtime.device import upload
 from .sampling import spread
 
 SAMPLE = 4096

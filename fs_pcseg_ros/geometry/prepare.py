@@ -6,18 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..timing import stage
-from .level import level
+from ..runtime.timing import stage
+from .gravity import align_with_gravity
 from .points import Points
 from .pyramid import Pyramid, build_pyramid
-from .survey import Survey, survey
+from .scene import SceneStats, measure_scene
 from .voxels import Grid, Voxels, lay_grid, voxelise
 
 
 @dataclass(frozen=True)
 class Prepared:
     points: Points
-    survey: Survey
+    scene: SceneStats
     voxels: Voxels
 
     @cached_property
@@ -38,7 +38,7 @@ def prepare(
     `steady` may choose another grid than the cloud's own.
     """
     with stage("level"):
-        found = survey(points)
-        grid = lay_grid(points, level(points, found, pose, last_up), voxel_size or found.voxel_size)
+        found = measure_scene(points)
+        grid = lay_grid(points, align_with_gravity(points, found, pose, last_up), voxel_size or found.voxel_size)
     with stage("voxels"):
         return Prepared(points, found, voxelise(points, steady(points, grid) if steady else grid, found.coloured))

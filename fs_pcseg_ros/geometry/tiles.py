@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..device import download
+from ..runtime.device import download
 from .points import SAMPLE
 from .sampling import spread
 from .voxels import Voxels

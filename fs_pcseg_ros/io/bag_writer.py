@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..cloud import Cloud
+from ..runtime.staging import staged
 from ..segmentation import Segmentation
 from .bags import CLOUD, TRANSFORMS, Recorded, message_types
 from .frames import is_static
 from .pointcloud2 import LABELLED_FIELDS, pack_labelled
-from .staging import staged
 
 TOPIC = "/labelled_points"
 

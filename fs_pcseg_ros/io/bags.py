@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..errors import InputError
 from .errors import reading
 
 CLOUD, TRANSFORMS = "sensor_msgs/msg/PointCloud2", "tf2_msgs/msg/TFMessage"
@@ -33,7 +34,7 @@ class Bag:
         if len(matching) == 1:
             return matching[0]
         asked = "name a topic" if wanted is None else f"no clouds on {wanted}"
-        raise ValueError(f"{asked}; the PointCloud2 topics are: {', '.join(topics) or 'none'}")
+        raise InputError(f"{asked}; the PointCloud2 topics are: {', '.join(topics) or 'none'}")
 
 
 def is_bag(path: Path) -> bool:
@@ -96,7 +97,7 @@ def _open_mcap(path: Path) -> Iterator[Bag]:
     with path.open("rb") as file:
         reader = make_reader(file)
         if (summary := reader.get_summary()) is None:
-            raise ValueError("the recording has no summary; `mcap recover` rebuilds it")
+            raise InputError("the recording has no summary; `mcap recover` rebuilds it")
         channels = [channel for channel in summary.channels.values() if channel.schema_id]
         types = {channel.topic: _modern(summary.schemas[channel.schema_id].name) for channel in channels}
         counted = summary.statistics.channel_message_counts if summary.statistics else None

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..errors import InputError
+
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
@@ -13,4 +15,4 @@ def reading(path: Path) -> Iterator[None]:
     except (PermissionError, ImportError, MemoryError):
         raise
     except Exception as error:
-        raise ValueError(f"{path}: {str(error) or type(error).__name__}") from error
+        raise InputError(f"{path}: {str(error) or type(error).__name__}") from error

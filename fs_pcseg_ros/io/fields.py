@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..cloud import Cloud
+from ..errors import InputError
 
 _PACKED = ("rgb", "rgba")
 _SEPARATE = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
@@ -19,7 +20,7 @@ def cloud_from_fields(
     """The columns share one shape, (N,) or (H, W). Letter case in their names is ignored."""
     columns = {name.lower(): values for name, values in fields.items()}
     if missing := [axis for axis in "xyz" if axis not in columns]:
-        raise ValueError(
+        raise InputError(
             f"the cloud has no {' or '.join(missing)} field; its fields are: {', '.join(fields) or 'none'}"
         )
     xyz = np.stack([columns[axis] for axis in "xyz"], -1)
@@ -32,7 +33,7 @@ def _colour(columns: dict[str, np.ndarray]) -> np.ndarray | None:
         if name in columns:
             packed = columns[name]
             if packed.itemsize != 4:
-                raise ValueError(f"the {name} field must be 4 bytes of packed colour, not {packed.dtype.name}")
+                raise InputError(f"the {name} field must be 4 bytes of packed colour, not {packed.dtype.name}")
             # Read as bytes: declared as a float, a colour may be NaN or denormal.
             little = packed.dtype == packed.dtype.newbyteorder("<")
             blue, green, red, _ = np.moveaxis(packed[..., None].view(np.uint8), -1, 0)[:: 1 if little else -1]

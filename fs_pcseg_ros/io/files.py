@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 
 from ..cloud import Cloud
+from ..errors import InputError
 from .errors import reading
 from .fields import cloud_from_fields
 from .kitti import read_kitti
@@ -31,12 +32,12 @@ class CloudFile:
         columns = {name.lower(): values for name, values in self.fields.items()}
         wanted = (field.lower(),) if field else _LABEL_FIELDS
         if (name := next((name for name in wanted if name in columns), None)) is None:
-            raise ValueError(
+            raise InputError(
                 f"there is no {wanted[0]} field among {', '.join(self.fields)}; --label-field names another"
             )
         labels, valid = columns[name], self.cloud.valid
         if labels.shape != valid.shape or labels.dtype.kind not in "fiub" or (labels[valid] % 1 != 0).any():
-            raise ValueError(f"the {name} field must hold a whole number for each point")
+            raise InputError(f"the {name} field must hold a whole number for each point")
         return np.where(valid, labels, labels[valid][:1].sum()).astype(np.int64)
 
 
@@ -45,10 +46,10 @@ def _file(fields: _Columns, viewpoint: np.ndarray | None = None, pose: np.ndarra
 
 
 def read_cloud(path: str | Path) -> CloudFile:
-    """Read a PCD, PLY, LAS, NumPy, text or KITTI file. One that cannot be understood raises ValueError."""
+    """Read a PCD, PLY, LAS, NumPy, text or KITTI file. One that cannot be understood raises InputError."""
     path = Path(path)
     if (reader := _READERS.get(path.suffix.lower())) is None:
-        raise ValueError(f"{path}: unknown kind of file; these can be read: {' '.join(_READERS)}")
+        raise InputError(f"{path}: unknown kind of file; these can be read: {' '.join(_READERS)}")
     with reading(path):
         return reader(path)
 
@@ -62,7 +63,7 @@ def _opened(path: Path, text_marker: bytes) -> BinaryIO:
     with path.open("rb") as file:
         start = file.read(1 << 14)
     if not start:
-        raise ValueError("the file is empty")
+        raise InputError("the file is empty")
     if not re.search(text_marker, start):
         return path.open("rb")
     lines = (b" ".join(line.split()) for line in path.read_bytes().removeprefix(BOM_UTF8).splitlines())
@@ -76,7 +77,7 @@ def _read_pcd(path: Path) -> CloudFile:
         file = PointCloud.from_fileobj(cast(BufferedReader, stream))
     header, records = file.metadata, np.atleast_1d(file.pc_data)
     if len(records) != header.points:
-        raise ValueError(f"the header declares {header.points} points, but the file holds {len(records)}")
+        raise InputError(f"the header declares {header.points} points, but the file holds {len(records)}")
     if header.height > 1 and header.height * header.width == len(records):
         records = records.reshape(header.height, header.width)
     columns = _columns(records)
@@ -103,7 +104,7 @@ def _read_las(path: Path) -> CloudFile:
 
     file = laspy.read(path)
     if len(file.points) != file.header.point_count:
-        raise ValueError(f"the header declares {file.header.point_count} points, but the file holds {len(file.points)}")
+        raise InputError(f"the header declares {file.header.point_count} points, but the file holds {len(file.points)}")
     # X, Y and Z are the stored integers; x, y and z are metres.
     names = [name.lower() if name in ("X", "Y", "Z") else name for name in file.point_format.dimension_names]
     return replace(_file({name: np.asarray(file[name]) for name in names}), las_header=file.header)
@@ -115,7 +116,7 @@ def _read_npy(path: Path) -> CloudFile:
         return _file(_columns(array))
     layouts = {3: "x y z", 4: "x y z intensity", 6: "x y z r g b", 7: "x y z r g b label"}
     if array.ndim < 2 or array.shape[-1] not in layouts:
-        raise ValueError(f"an array of shape {array.shape} is none of: {', '.join(layouts.values())}")
+        raise InputError(f"an array of shape {array.shape} is none of: {', '.join(layouts.values())}")
     return _file(dict(zip(layouts[array.shape[-1]].split(), np.moveaxis(array, -1, 0), strict=True)))
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from ..errors import InputError
 from .files import SUFFIXES
 
 _AMBIGUOUS = (".txt", ".csv")  # as often notes, poses or calibration as clouds
@@ -16,7 +17,7 @@ _log = logging.getLogger(__name__)
 def files_under(folder: Path) -> list[Path]:
     """Every file, through links too, but for the hidden ones that file managers leave. 2 sorts before 10."""
     if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder")
+        raise InputError(f"{folder} is not a folder")
 
     def refuse(error: OSError) -> None:
         raise error
@@ -36,7 +37,7 @@ def clouds_under(folder: Path, besides: Collection[Path] = ()) -> list[Path]:
     readable = [path for path in files if path.suffix.lower() in SUFFIXES]
     clouds = [path for path in readable if path.suffix.lower() not in _AMBIGUOUS] or readable
     if not clouds:
-        raise ValueError(f"{folder} holds no cloud; these can be read: {' '.join(SUFFIXES)}")
+        raise InputError(f"{folder} holds no cloud; these can be read: {' '.join(SUFFIXES)}")
     if others := sorted({path.suffix or path.name for path in set(files) - set(clouds)} - {".label"}):
         _log.warning("%s: files of these kinds are not taken as clouds: %s", folder, " ".join(others))
     return clouds

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ..errors import InputError
 from .bags import TRANSFORMS, Recorded, is_bag, open_bag
 from .errors import reading
 from .fields import cloud_from_fields
@@ -48,7 +49,7 @@ class BagFrames:
             self.topic = bag.cloud_topic(topic)
             self.names = [Path(f"{number:06}.pcd") for number in range(bag.counts[self.topic])]
             if not self.names:
-                raise ValueError(f"it has no message on {self.topic}")
+                raise InputError(f"it has no message on {self.topic}")
             self._tf_topics = [name for name, kind in bag.types.items() if kind == TRANSFORMS]
         for recorded in self.transforms():
             self._tree.add(recorded.message, is_static(recorded.topic))
@@ -80,13 +81,13 @@ def open_frames(path: Path, topic: str | None = None, fixed_frame: str | None = 
     if is_bag(path):
         return BagFrames(path, topic, fixed_frame)
     if topic or fixed_frame:
-        raise ValueError(f"{path} is not a bag, so it has no topics and no TF")
+        raise InputError(f"{path} is not a bag, so it has no topics and no TF")
     return FileFrames(path)
 
 
 def from_frame(frames: Frames, number: int) -> Iterator[Frame]:
     if number >= len(frames.names):
-        raise ValueError(f"the clouds are numbered 0 to {len(frames.names) - 1}; there is no frame {number}")
+        raise InputError(f"the clouds are numbered 0 to {len(frames.names) - 1}; there is no frame {number}")
     return frames.read(number)
 
 

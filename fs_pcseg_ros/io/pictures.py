@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..cloud import Cloud
+from ..errors import InputError
+from ..runtime.staging import staged
 from .palette import class_colour, paint_labels, unpack_colours
 from .snapshot import snapshot
-from .staging import staged
-
-if TYPE_CHECKING:
-    from ..encoded import Encoded
 
 PICTURES = (".png", ".jpg", ".jpeg")
 _MARGIN, _LINE = 12, 34
@@ -27,18 +24,18 @@ def tint(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def check_picture(path: Path) -> Path:
     if path.suffix.lower() not in PICTURES:
-        raise ValueError(f"{path}: a picture is one of {' '.join(PICTURES)}")
+        raise InputError(f"{path}: a picture is one of {' '.join(PICTURES)}")
     return path
 
 
 def write_picture(
-    path: Path, cloud: Cloud, encoded: "Encoded | None", labels: np.ndarray, classes: Mapping[int, str]
+    path: Path, cloud: Cloud, labels: np.ndarray, classes: Mapping[int, str], up: np.ndarray | None, one_view: bool
 ) -> None:
-    """The cloud as it is, beside its labels."""
-    if encoded is None or encoded.up is None:
+    """The cloud as it is, beside its labels. `up` is None for a cloud with no valid point."""
+    if up is None:
         image, shown = np.zeros((240, 320, 3), np.uint8), np.zeros((240, 320), np.int32)
     else:
-        image, shown = snapshot(cloud, labels, encoded.up, encoded.one_view)
+        image, shown = snapshot(cloud, labels, up, one_view)
     write_panels(path, [{"Input": image, "Labels": tint(image, shown)}], classes)
 
 

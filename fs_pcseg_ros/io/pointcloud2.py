@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..cloud import MAX_POINTS, Cloud
+from ..errors import InputError
 from ..segmentation import Segmentation
 from .fields import NEEDED, cloud_from_fields
 from .palette import paint_labels
@@ -19,7 +20,7 @@ _IN_CACHE = 32768  # points, whose columns are written one after another
 
 
 def decode(message: Any) -> Cloud:
-    """Raises ValueError, naming the cause, if the message contradicts itself."""
+    """Raises InputError, naming the cause, if the message contradicts itself."""
     return cloud_from_fields(read_fields(message))
 
 
@@ -27,7 +28,7 @@ def read_fields(message: Any) -> dict[str, np.ndarray]:
     """A view of each readable field: (height, width), or (N,) for a single row."""
     height, width, step = message.height, message.width, message.point_step
     if height * width > MAX_POINTS:
-        raise ValueError(f"the cloud declares {height * width:,} points; the limit is {MAX_POINTS:,}")
+        raise InputError(f"the cloud declares {height * width:,} points; the limit is {MAX_POINTS:,}")
     shape = (height, width) if height > 1 and width else (height * width,)
     if not height * width:
         return {name: np.empty(shape, np.float32) for name in "xyz"}
@@ -46,7 +47,7 @@ def read_fields(message: Any) -> dict[str, np.ndarray]:
             columns.setdefault(field.name, np.ndarray(shape, dtype, data, field.offset, strides))
             continue
         if field.name.lower() in NEEDED:
-            raise ValueError(f"the cloud's {field.name} field {problem}")
+            raise InputError(f"the cloud's {field.name} field {problem}")
     return columns
 
 
@@ -62,7 +63,7 @@ def _row_step(message: Any, size: int) -> int:
     padded = height > 1 and declared > packed and declared != size and size != height * packed
     needed = (height - 1) * (declared if padded else packed) + packed
     if size < needed:
-        raise ValueError(
+        raise InputError(
             f"the cloud's data is {size} bytes, but {height} x {message.width} points of {message.point_step} bytes "
             f"need {needed}"
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..cloud import MAX_POINTS
+from ..errors import InputError
 from .fields import NEEDED
 
 _MOST_TITLE_LINES = 100
@@ -26,13 +27,13 @@ def read_text(path: Path) -> dict[str, np.ndarray]:
                 break
             titles.append(first)
         else:
-            raise ValueError("no line holds the three or more numbers of a point")
+            raise InputError("no line holds the three or more numbers of a point")
         separator, cells = _separator(first), _cells(first)
         names = _heading(titles, cells)
         # Under a heading, a column of words or of nothing is passed over.
         used = [i for i, name in enumerate(names) if name.lower() in NEEDED or _NUMBER.fullmatch(cells[i])]
         if empty := [names[i] for i in used if not cells[i]]:
-            raise ValueError(f"the first point has no value for {empty[0]}")
+            raise InputError(f"the first point has no value for {empty[0]}")
         rows = islice((row for row in chain([first], lines) if not _COMMENT.match(row)), MAX_POINTS + 1)
         plain = (row.rstrip(",") if separator == "," else row.rstrip(";").replace(",", ".") for row in rows)
         chosen = used if len(used) < len(names) else None  # with none chosen, a row of another length is refused
@@ -67,10 +68,10 @@ def _heading(titles: list[str], cells: list[str]) -> list[str]:
         if "x" in map(str.lower, names):
             named = [name for name in names if name]
             if len(names) > len(cells) or any(cells[len(names) :]) or len(set(named)) < len(named):
-                raise ValueError(f"the heading {title!r} must name each of the {len(cells)} columns once")
+                raise InputError(f"the heading {title!r} must name each of the {len(cells)} columns once")
             return names
         if re.search(r"\bx\b.*\by\b.*\bz\b", line, re.IGNORECASE) and len(names) == len(cells):
-            raise ValueError(f"the heading {title!r} must call the coordinates x, y and z, and they must be in metres")
+            raise InputError(f"the heading {title!r} must call the coordinates x, y and z, and they must be in metres")
     return []
 
 
@@ -81,7 +82,7 @@ def _layout(values: np.ndarray, suffix: str) -> list[str]:
     if count == 6 and np.allclose(np.linalg.norm(values[:, 3:], axis=1), 1, atol=0.01):
         return ["x", "y", "z", "nx", "ny", "nz"]
     if count not in _LAYOUTS:
-        raise ValueError(
+        raise InputError(
             f"{count} columns can mean several things; name them in a first line, such as x y z r g b label"
         )
     return _LAYOUTS[count].split()

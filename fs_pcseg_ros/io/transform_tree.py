@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..rigid import rigid
+from ..errors import InputError
+from ..geometry.rigid import rigid
 
 _UPRIGHT = ("odom", "map", "world", "base_footprint", "base_link")  # frames that have z up by convention
 _SLACK = 10**9  # ns by which a cloud may lie outside its transforms' span, as it does at a recording's two ends
@@ -37,7 +38,7 @@ class TransformTree:
         up, down = self._ancestors(source), self._ancestors(target)
         if up[-1] != down[-1]:
             known = ", ".join(sorted({*self._parents, *self._parents.values()})) or "none"
-            raise ValueError(f"no transform leads from {source!r} to {target!r}; the recording's frames are: {known}")
+            raise InputError(f"no transform leads from {source!r} to {target!r}; the recording's frames are: {known}")
         ends = []
         for chain, other in ((up, down), (down, up)):
             ends.append(np.eye(4))

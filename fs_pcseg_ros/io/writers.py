@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
+from ..runtime.staging import staged
 from ..segmentation import Segmentation
 from .fields import NEEDED
 from .files import CloudFile
 from .palette import paint_labels, unpack_colours
-from .staging import staged
 
 _Columns = dict[str, np.ndarray]
 
@@ -37,7 +38,7 @@ def write_cloud(path: str | Path, file: CloudFile, result: Segmentation, paint: 
 
 def check_format(path: Path) -> str:
     if path.suffix.lower() not in _WRITERS:
-        raise ValueError(f"{path}: unknown kind of file; these can be written: {' '.join(_WRITERS)}")
+        raise InputError(f"{path}: unknown kind of file; these can be written: {' '.join(_WRITERS)}")
     return path.suffix.lower()
 
 

@@ -5,6 +5,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from ..errors import InputError
+
 _ROWS, _LANES = 64, 64
 
 
@@ -12,7 +14,7 @@ def nearest(points: Tensor, valid: Tensor, count: int) -> Tensor:
     blocks, length, width = points.shape
     count, padded = min(count, length), max(16, triton.next_power_of_2(width))
     if count > _LANES:
-        raise ValueError(f"the kernel finds at most {_LANES} neighbours")
+        raise InputError(f"the kernel finds at most {_LANES} neighbours")
     # Near the origin, float16 keeps more digits. The lengths are of the rounded points, so that they cancel exactly.
     near = torch.nn.functional.pad((points.float() - points[:, :1]).half(), (0, padded - width)).contiguous()
     lengths = near.float().square().sum(2).masked_fill_(~valid, 1e30)

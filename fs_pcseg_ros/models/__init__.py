@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 
+from ..errors import InputError
 from .checkpoint import Checkpoint
 from .default import DefaultModel
 from .interface import Model
@@ -18,7 +19,7 @@ def find_checkpoint(model: str | Path) -> Path:
     shipped = {path.stem: path for path in sorted(WEIGHTS.glob("*.safetensors"))}
     path = shipped.get(str(model), Path(model).expanduser())
     if not path.is_file():
-        raise ValueError(
+        raise InputError(
             f"model must be {', '.join(shipped)} or a checkpoint's path, and there is no file {str(model)!r}"
         )
     return path
@@ -33,7 +34,7 @@ def load_model(model: str | Path, device: torch.device, image_model: Path | None
         if checkpoint.method in METHODS:
             return PaperModel(checkpoint, device)
     except (KeyError, TypeError, RuntimeError) as error:
-        raise ValueError(f"{path} could not be loaded as a {checkpoint.method} model: {error}") from error
+        raise InputError(f"{path} could not be loaded as a {checkpoint.method} model: {error}") from error
     if checkpoint.method == ENCODER:
-        raise ValueError(f"{path} holds only a pretrained encoder; `fs-pcseg-train train --from` makes a model of it")
-    raise ValueError(f"{path} holds a model of the unknown method {checkpoint.method!r}")
+        raise InputError(f"{path} holds only a pretrained encoder; `fs-pcseg-train train --from` makes a model of it")
+    raise InputError(f"{path} holds a model of the unknown method {checkpoint.method!r}")

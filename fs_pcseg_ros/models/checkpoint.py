@@ -9,7 +9,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from ..io.staging import staged
+from ..errors import InputError
+from ..runtime.staging import staged
 
 FORMAT_VERSION = 1
 
@@ -33,11 +34,11 @@ class Checkpoint:
             with safe_open(path, "pt") as file:
                 about = json.loads((file.metadata() or {})["fs_pcseg"])
                 if about["version"] > FORMAT_VERSION:
-                    raise ValueError(
+                    raise InputError(
                         f"{path} has checkpoint format {about['version']}, and this version reads up to "
                         f"{FORMAT_VERSION}; upgrade fs_pcseg_ros"
                     )
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 return cls(about["method"], about["config"], about["trained_on"], tensors)
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
-            raise ValueError(f"{path} is not an fs_pcseg_ros checkpoint ({error})") from error
+            raise InputError(f"{path} is not an fs_pcseg_ros checkpoint ({error})") from error

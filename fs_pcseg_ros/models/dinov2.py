@@ -8,6 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.functional import gelu, interpolate, layer_norm, linear, scaled_dot_product_attention
 
+from ..errors import InputError
+
 PATCH = 14
 WIDTH = 384
 _HEADS, _LAYERS, _TRAINED_GRID, _EPS = 6, 12, 37, 1e-6
@@ -24,7 +26,7 @@ class Dinov2:
         try:
             self._fold({name: tensor.float() for name, tensor in load_file(weights).items()})
         except (SafetensorError, KeyError, RuntimeError) as error:
-            raise ValueError(f"{weights} does not hold the weights of DINOv2-S ({error})") from error
+            raise InputError(f"{weights} does not hold the weights of DINOv2-S ({error})") from error
         self._positions: dict[tuple[int, int], Tensor] = {}
 
     def __call__(self, images: Tensor) -> Tensor:

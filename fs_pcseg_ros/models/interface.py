@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
-from ..geometry import Prepared
+from ..geometry.prepare import Prepared
 from .support import Support
 
 

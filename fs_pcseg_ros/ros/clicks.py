@@ -9,9 +9,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..srv import AddSupport
-from .log import explain
 from .recent import frame_under
 from .services import Services
+from .system.log import explain
 from .transforms import Transforms
 from .worker import Worker
 

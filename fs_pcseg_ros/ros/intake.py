@@ -7,9 +7,10 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from ..cloud import Cloud
+from ..errors import InputError
+from ..geometry.region import Region
+from ..geometry.rigid import moved
 from ..io.transform_tree import nanoseconds
-from ..region import Region
-from ..rigid import moved
 from .parameters import Settings
 from .transforms import Transforms
 
@@ -19,7 +20,7 @@ _CONTEMPORARY = 5 * 10**9  # ns; a sweep from before a pause or a jump in time s
 class Intake:
     def __init__(self, transforms: Transforms, settings: Settings) -> None:
         if settings.accumulate_frames > 1 and not settings.fixed_frame:
-            raise ValueError("accumulate_frames needs a fixed_frame, such as odom, to place the sweeps in")
+            raise InputError("accumulate_frames needs a fixed_frame, such as odom, to place the sweeps in")
         self.transforms, self._crop_frame = transforms, settings.crop_frame
         box = tuple(settings.crop_min), tuple(settings.crop_max), settings.crop_negative
         self._region = Region(settings.min_range, settings.max_range, *box)
@@ -38,7 +39,7 @@ class Intake:
             return received, cloud
         to_cloud, parts = np.linalg.inv(cloud.pose), [(cloud.xyz.reshape(-1, 3), cloud.rgb)]
         for other in self._beside(message):
-            with suppress(ValueError):  # it was counted as rejected in its own turn
+            with suppress(InputError):  # it was counted as rejected in its own turn
                 sweep = self._cropped(self.transforms.posed(other), other)
                 if sweep.pose is not None and (sweep.rgb is None) == (cloud.rgb is None):
                     xyz = moved(to_cloud @ sweep.pose, sweep.xyz[valid := sweep.valid]).astype(cloud.xyz.dtype)

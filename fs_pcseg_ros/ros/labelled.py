@@ -11,7 +11,7 @@ from .. import msg
 from ..cloud import Cloud
 from ..io.pointcloud2 import take_points
 from ..segmentation import Segmentation
-from ..stream import Stream
+from ..stream.stream import Stream
 from .messages import as_bytes, labelled_message, pose_message
 
 

@@ -4,7 +4,7 @@ from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 
-from .process import ros_process
+from .system.process import ros_process
 
 
 def main() -> int:

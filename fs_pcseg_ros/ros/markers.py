@@ -9,8 +9,8 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ..geometry.rigid import moved
 from ..msg import Object, ObjectList
-from ..rigid import moved
 from ..support.example import SupportInfo
 from .messages import colour_message, matrix, point_message, vector
 

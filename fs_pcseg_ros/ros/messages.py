@@ -11,9 +11,9 @@ from std_msgs.msg import ColorRGBA, Header
 
 from .. import msg
 from ..cloud import Cloud
+from ..geometry.rigid import quaternion_of, rigid
 from ..io.palette import class_colour
 from ..io.pointcloud2 import LABELLED_FIELDS, pack_labelled
-from ..rigid import quaternion_of, rigid
 from ..segmentation import Segmentation
 from ..support.example import SupportInfo
 

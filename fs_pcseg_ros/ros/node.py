@@ -11,16 +11,16 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
 from . import parameters
 from .clicks import Clicks
 from .diagnostics import Diagnostics
 from .intake import Intake
-from .log import RosHandler, explain
-from .openmp import release_team
 from .outputs import Outputs
 from .services import Services
 from .subscription import MatchingSubscription
+from .system.log import RosHandler, explain
 from .transforms import Transforms
 from .worker import Worker
 

@@ -11,6 +11,7 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 
+from ..errors import InputError
 from ..support.example import check_class_name, is_voxel_size
 from ..support.store import default_folder
 
@@ -29,7 +30,7 @@ def _is_topic(name: str) -> bool:
 def _is_class(name: str) -> bool:
     try:
         return not name or bool(check_class_name(name))
-    except ValueError:
+    except InputError:
         return False
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import PointCloud2
 
+from ..errors import InputError
+from ..geometry.rigid import moved
 from ..io.pointcloud2 import decode
 from ..io.transform_tree import nanoseconds
-from ..rigid import moved
 from .messages import vector
 from .transforms import Transforms
 
@@ -46,14 +47,14 @@ def frame_under(click: PointStamped, frames: list[PointCloud2], transforms: Tran
     """
     when = nanoseconds(click.header.stamp)
     frames = sorted(frames, key=lambda frame: abs(nanoseconds(frame.header.stamp) - when)) if when else frames
-    tried, problem = [], ValueError("no cloud has been received yet")
+    tried, problem = [], InputError("no cloud has been received yet")
     for frame in frames:
         try:
             pose = transforms.lookup(
                 frame.header.frame_id, click.header.frame_id or frame.header.frame_id, frame.header
             )
             xyz = decode(frame).xyz.reshape(-1, 3)
-        except ValueError as error:
+        except InputError as error:
             problem = error
             continue
         offsets = xyz - moved(pose, vector(click.point)).astype(xyz.dtype)

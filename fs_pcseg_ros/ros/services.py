@@ -12,17 +12,18 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from ..errors import InputError
 from ..msg import ClassList
+from ..runtime.openmp import then_release_team
 from ..segmenter import Segmenter
 from ..srv import AddSupport, ListSupports, RemoveSupport, Segment
-from ..stream import Stream
+from ..stream.stream import Stream
 from ..support.example import SupportInfo, summary
 from .intake import Intake
 from .labelled import Labelled
-from .log import explain
 from .markers import Markers
 from .messages import class_messages, is_absent, support_message
-from .openmp import then_release_team
+from .system.log import explain
 from .teaching import teach
 from .worker import Worker
 
@@ -121,7 +122,7 @@ class Services:
 
     def _remove(self, request: RemoveSupport.Request, _: RemoveSupport.Response) -> str:
         if bool(request.class_name) == bool(request.support_id):
-            raise ValueError("give either class_name or support_id")
+            raise InputError("give either class_name or support_id")
         return self._changed("removed", self._segmenter.remove_support(request.class_name or request.support_id))
 
     def _list(self, _: ListSupports.Request, response: ListSupports.Response) -> ListSupports.Response:
@@ -135,14 +136,14 @@ class Services:
             labelled = Labelled(request.cloud, *self._intake.take(request.cloud, context=False), stream)
             response.labelled, response.objects = labelled.points, labelled.objects
         elif (worker := self.worker) is None:
-            raise ValueError("the request has no cloud, and the node is not active")
+            raise InputError("the request has no cloud, and the node is not active")
         else:
             frame = worker.next_frame()
             try:
                 response.labelled, response.objects = frame.result(_NEXT_FRAME)
             except TimeoutError:
                 frame.cancel()
-                raise ValueError(f"the request has no cloud, and none arrived in {_NEXT_FRAME:.0f} s") from None
+                raise InputError(f"the request has no cloud, and none arrived in {_NEXT_FRAME:.0f} s") from None
         response.classes = class_messages(self._segmenter.list_supports())
         return "labelled" if response.classes else "no class is taught yet, so all of it is background"
 

@@ -10,6 +10,7 @@ from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPo
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import PointCloud2
 
+from ..errors import InputError
 from ..io.bags import CLOUD
 
 _POLICIES = {"reliability": ReliabilityPolicy, "durability": DurabilityPolicy, "history": HistoryPolicy}
@@ -90,5 +91,5 @@ def _overrides(node: Node, topic: str) -> dict[str, Any]:
         elif policy in _POLICIES and str(value).upper() in _POLICIES[policy].__members__:
             chosen[policy] = _POLICIES[policy][value.upper()]
         elif value != "auto":
-            raise ValueError(f"{name} cannot be {value!r}")
+            raise InputError(f"{name} cannot be {value!r}")
     return chosen

@@ -4,11 +4,12 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from ..rigid import moved
+from ..errors import InputError
+from ..geometry.rigid import moved
 from ..scale import fitted_to, select_any_size
 from ..segmenter import Segmenter
 from ..srv import AddSupport
-from ..stream import upright_pose
+from ..stream.stream import upright_pose
 from ..support.example import SupportInfo, check_class_name
 from ..support.selection import check_mask, select_box
 from .intake import Intake
@@ -30,7 +31,7 @@ def teach(
     kind = _kind_of_selection(request)
     message = latest if is_absent(request.cloud) else request.cloud
     if message is None:
-        raise ValueError("the request has no cloud, and none has been received yet")
+        raise InputError("the request has no cloud, and none has been received yet")
     # A mask is for this frame's points alone. A cut-out is not a view from the sensor, so no range applies to it.
     transforms, header = intake.transforms, message.header
     cloud = transforms.posed(message) if kind == "cut-out" else intake.take(message, context=kind != "mask")[1]
@@ -63,7 +64,7 @@ def _kind_of_selection(request: AddSupport.Request) -> str:
     boxed = vector(request.box_size).any() or vector(request.box_center).any()
     given = [kind for kind, used in (("mask", request.mask), ("clicks", request.clicks), ("box", boxed)) if used]
     if len(given) > 1:
-        raise ValueError(f"give one selection, not {' and '.join(given)}")
+        raise InputError(f"give one selection, not {' and '.join(given)}")
     if not given and is_absent(request.cloud):
-        raise ValueError("say what to learn: give a mask, clicks or a box, or a cloud that holds only the object")
+        raise InputError("say what to learn: give a mask, clicks or a box, or a cloud that holds only the object")
     return given[0] if given else "cut-out"

@@ -8,6 +8,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ..cloud import Cloud
+from ..errors import InputError
 from ..io.pointcloud2 import decode
 from ..io.transform_tree import nanoseconds
 from .messages import matrix
@@ -25,7 +26,7 @@ class Transforms:
             import tf2_ros
         except ImportError as error:
             if fixed_frame:
-                raise ValueError(
+                raise InputError(
                     f"fixed_frame {fixed_frame!r} needs tf2_ros, which is not installed ({error})"
                 ) from error
             self._listener = None
@@ -56,13 +57,13 @@ class Transforms:
         if target == source:
             return np.eye(4)
         if not (target and source):
-            raise ValueError(f"the cloud has no frame_id, so it cannot be related to {target or source!r}")
+            raise InputError(f"the cloud has no frame_id, so it cannot be related to {target or source!r}")
         if self._listener is None:
-            raise ValueError(f"going from frame {source!r} to {target!r} needs tf2_ros, which is not installed")
+            raise InputError(f"going from frame {source!r} to {target!r} needs tf2_ros, which is not installed")
         from tf2_ros import TransformException
 
         try:
             found = self._listener.buffer.lookup_transform(target, source, Time.from_msg(header.stamp), self._timeout)
         except TransformException as error:
-            raise ValueError(f"no transform from {source!r} to {target!r}: {error}") from error
+            raise InputError(f"no transform from {source!r} to {target!r}: {error}") from error
         return matrix(found.transform.translation, found.transform.rotation)

@@ -13,17 +13,18 @@ from dataclasses import dataclass, field, replace
 from sensor_msgs.msg import PointCloud2
 
 from ..cloud import Cloud
+from ..errors import InputError
 from ..io.transform_tree import nanoseconds
 from ..msg import ObjectList
+from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
-from ..stream import Streams
+from ..stream.stream import Streams
 from .gaps import Gaps
 from .intake import Intake
 from .labelled import Labelled
-from .log import explain
-from .openmp import release_team
 from .outputs import Outputs
 from .recent import RecentFrames
+from .system.log import explain
 
 _IDLE = 1.0  # s without a frame
 _GIVE_WAY = 0.6  # s, at most, that a CPU rests between frames while an example is taught
@@ -107,7 +108,7 @@ class Worker:
         future: Answer = Future()
         with self._change:
             if self._stopped:
-                raise ValueError("the node is not active")
+                raise InputError("the node is not active")
             self._asking = [*(other for other in self._asking if not other.cancelled()), future]
         return future
 
@@ -138,7 +139,7 @@ class Worker:
             thread.join()
         askers = [asker for asker in self._asking if asker.set_running_or_notify_cancel()]
         for asker in askers + [asker for job in self._waiting.values() for asker in job.askers]:
-            asker.set_exception(ValueError("the node was deactivated"))
+            asker.set_exception(InputError("the node was deactivated"))
 
     def _run(self, stage: str, step: Callable[[_Job], str | None]) -> None:
         """`step` returns the stage that its job goes to next."""
@@ -192,7 +193,7 @@ class Worker:
             self._tally.problem, self._tally.problem_at = problem, time.monotonic()
             self._tally.rejected += 1
         for asker in job.askers:
-            asker.set_exception(ValueError(problem))
+            asker.set_exception(InputError(problem))
 
     def _decode(self, job: _Job) -> str | None:
         self._intake.transforms.notice(job.message.header)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..rigid import upright
+from ..geometry.rigid import upright
 from .places import PLACES, Place
 from .sensors import Scene, depth_camera, lidar, look_at, rosette_lidar, scanner
 from .world import World

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-from ..device import upload
-from ..geometry import Prepared
-from ..geometry.seams import smoothness
+from ..errors import InputError
+from ..geometry.prepare import Prepared
 from ..models.interface import Features
+from ..runtime.device import upload
+from .seams import smoothness
 
 MAX_CLICKS = 100
 _REACH = 3.0  # voxels from a click to the nearest surface; but at least
@@ -31,7 +32,7 @@ _SMALL_THINGS, _FURNITURE = (0.07, 0.13), (0.02, 0.3)
 def check_clicks(clicks: ArrayLike) -> np.ndarray:
     positions = np.asarray(clicks, np.float64)
     if positions.ndim != 2 or positions.shape[1] != 3 or not 0 < len(positions) <= MAX_CLICKS:
-        raise ValueError(f"clicks must be 1 to {MAX_CLICKS} points (x, y, z), not an array of shape {positions.shape}")
+        raise InputError(f"clicks must be 1 to {MAX_CLICKS} points (x, y, z), not an array of shape {positions.shape}")
     return positions
 
 
@@ -56,7 +57,7 @@ def _voxels_under(cloud: Prepared, positions: np.ndarray) -> list[Tensor]:
     for position, target in zip(positions.tolist(), targets, strict=True):
         distance, nearest = (voxels.centroids[1:] - target).norm(dim=1).min(0)
         if not distance <= max(_REACH, _LEAST_REACH / voxels.size):
-            raise ValueError(
+            raise InputError(
                 f"there is nothing at {position}: the nearest surface is {distance * voxels.size:.2f} m away"
             )
         seeds.append(nearest[None] + 1)
@@ -73,7 +74,7 @@ def _object_at(seed: Tensor, cloud: Prepared, vectors: Tensor, one_object: float
     rows = considered.index_fill(0, seed.new_zeros(1), True).nonzero()[:, 0]
     renumbered = considered.cumsum(0).int() * considered
     seed, vectors, neighbours = renumbered[seed].long(), vectors[rows], renumbered[neighbours[rows]]
-    eye = None if cloud.survey.gaze is None else voxels.to_grid(cloud.points.viewpoint)
+    eye = None if cloud.scene.view_direction is None else voxels.to_grid(cloud.points.viewpoint)
     smooth = smoothness(voxels.centroids[rows], neighbours, eye, crease, seed)
 
     region = _connected(seed, vectors @ vectors[seed[0]] - one_object > core, neighbours * (smooth > 0.3))

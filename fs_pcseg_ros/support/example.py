@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cloud import Cloud
+from ..errors import InputError
 
 MAX_NAME_LENGTH = 200
 
 
-class DamagedExampleError(ValueError):
+class DamagedExampleError(InputError):
     """What the store holds of an example is not what was written."""
 
 
@@ -49,9 +50,9 @@ def is_voxel_size(metres: float) -> bool:
 def check_class_name(name: str) -> str:
     """The name without the spaces around it."""
     if not isinstance(name, str) or all(c.isspace() or unicodedata.category(c) == "Cf" for c in name):
-        raise ValueError("the class name must be text, and not empty or blank")
+        raise InputError("the class name must be text, and not empty or blank")
     if len(name) > MAX_NAME_LENGTH:
-        raise ValueError(f"the class name has {len(name)} characters; the limit is {MAX_NAME_LENGTH}")
+        raise InputError(f"the class name has {len(name)} characters; the limit is {MAX_NAME_LENGTH}")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name.strip()):
-        raise ValueError(f"the class name {name!r} holds a control character, or bytes that are not text")
+        raise InputError(f"the class name {name!r} holds a control character, or bytes that are not text")
     return name.strip()

@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from ..cloud import Cloud
+from ..errors import InputError
 from .example import DamagedExampleError, Example, SupportInfo, is_voxel_size
 
 MAX_BYTES = 999_000_000  # of an example's cloud; SQLite's limit for a row is a little higher
@@ -18,7 +19,7 @@ def pack(example: Example) -> tuple[bytes, bytes, bytes]:
     named = {name: getattr(example.cloud, name) for name in Cloud.__slots__} | {"last_up": example.last_up}
     arrays = {name: array for name, array in named.items() if array is not None}
     if (size := sum(array.nbytes for array in arrays.values())) > MAX_BYTES:
-        raise ValueError(f"the example's cloud takes {size:,} bytes, and the limit is {MAX_BYTES:,}; crop it")
+        raise InputError(f"the example's cloud takes {size:,} bytes, and the limit is {MAX_BYTES:,}; crop it")
     blob = save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     return hashlib.sha256(blob).digest(), blob, np.packbits(example.mask).tobytes()
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..cloud import Cloud
+from ..errors import InputError
 
 
 def check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
@@ -11,9 +12,9 @@ def check_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     array = np.asarray(mask)
     size = int(np.prod(shape))
     if array.shape not in (shape, (size,)):
-        raise ValueError(f"the mask must have a value for each of the cloud's {size} points {shape}, not {array.shape}")
+        raise InputError(f"the mask must have a value for each of the cloud's {size} points {shape}, not {array.shape}")
     if array.dtype.kind not in "biu" and not (array.dtype.kind == "f" and np.isin(array, (0, 1)).all()):
-        raise ValueError(f"the mask must hold booleans or whole numbers, not {array.dtype}")
+        raise InputError(f"the mask must hold booleans or whole numbers, not {array.dtype}")
     return array.reshape(shape) != 0
 
 
@@ -21,11 +22,11 @@ def select_box(cloud: Cloud, size: ArrayLike, pose: ArrayLike) -> NDArray[np.boo
     """The points inside a box. `pose` is the 4x4 transform from the box's centre and axes to the cloud's frame."""
     half, transform = np.asarray(size, float) / 2, np.asarray(pose, float)
     if not (half.shape == (3,) and (half > 0).all()):
-        raise ValueError(f"the box's size must be three positive lengths, not {(2 * half).tolist()}")
+        raise InputError(f"the box's size must be three positive lengths, not {(2 * half).tolist()}")
     if not np.isfinite(transform).all():
-        raise ValueError("the box's centre and orientation must be finite")
+        raise InputError("the box's centre and orientation must be finite")
     with np.errstate(invalid="ignore", over="ignore"):
         inside = (np.abs((cloud.xyz - transform[:3, 3]) @ transform[:3, :3]) <= half).all(-1) & cloud.valid
     if not inside.any():
-        raise ValueError("the box holds none of the cloud's points; check its centre and its frame")
+        raise InputError("the box holds none of the cloud's points; check its centre and its frame")
     return inside

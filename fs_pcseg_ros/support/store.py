@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, replace
 from pathlib import Path
 
+from ..errors import InputError
 from .example import DamagedExampleError, Example, SupportInfo
 from .rows import info_of, pack, unpack
 
@@ -89,7 +90,7 @@ class Store:
         if found := [s for s in examples if wanted == (s.class_name if by_name else s.id)]:
             return found
         known = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples)) or "none"
-        raise ValueError(f"there is no {'class' if by_name else 'example'} {which!r}; the classes are: {known}")
+        raise InputError(f"there is no {'class' if by_name else 'example'} {which!r}; the classes are: {known}")
 
     def add(self, info: SupportInfo, example: Example) -> SupportInfo:
         """Returns `info` with its ids filled in."""
@@ -148,7 +149,7 @@ class Store:
                 class_id = _class_in_use(db, name) or class_id
                 db.execute("UPDATE supports SET removal = NULL, class_id = ? WHERE id = ?", (class_id, support_id))
         if not rows:
-            raise ValueError("there is no removal to undo")
+            raise InputError("there is no removal to undo")
         return [row[0] for row in rows]
 
     def purge(self) -> int:
@@ -166,7 +167,7 @@ class Store:
         class_id = self.find(old)[0].class_id
         with self._transaction() as db:
             if _class_in_use(db, new) not in (None, class_id):
-                raise ValueError(f"there is a class {new!r} already")
+                raise InputError(f"there is a class {new!r} already")
             db.execute("UPDATE classes SET name = ? WHERE id = ?", (new, class_id))
 
     def _is_fresh(self, db: sqlite3.Connection) -> bool:
@@ -211,7 +212,7 @@ def _check_limits(db: sqlite3.Connection) -> None:
     counts = db.execute("SELECT count(DISTINCT class_id), count(*) FROM supports WHERE removal IS NULL").fetchone()
     for count, limit, things in zip(counts, (MAX_CLASSES, MAX_EXAMPLES), ("classes", "examples"), strict=True):
         if count > limit:
-            raise ValueError(f"that would make {count:,} {things}, and the limit is {limit:,}; remove some first")
+            raise InputError(f"that would make {count:,} {things}, and the limit is {limit:,}; remove some first")
 
 
 def _insert(db: sqlite3.Connection, info: SupportInfo, digest: bytes, blob: bytes, bits: bytes) -> SupportInfo:

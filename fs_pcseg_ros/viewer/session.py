@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cloud import Cloud
+from ..errors import InputError
+from ..geometry.region import Region
 from ..io.frames import Frame
 from ..io.pictures import tint
 from ..io.snapshot import Viewpoint, choose_viewpoint
-from ..region import Region
 from ..scale import fitted_to, select_any_size
 from ..segmenter import Segmenter
-from ..stream import Stream
+from ..stream.stream import Stream
 from ..support.example import SupportInfo, check_class_name, summary
 
 _MOST_POINTS = 2_000_000  # drawn
@@ -37,11 +38,11 @@ class Session:
 
     def next_cloud(self) -> Picture:
         if (frame := next(self._frames, None)) is None:
-            raise ValueError("that was the last cloud")
+            raise InputError("that was the last cloud")
         cloud = self._region.apply(frame.file.cloud)
         encoded = Stream(self._segmenter, frame.sensor if frame.recorded else None).encode(cloud)
         if encoded.up is None:
-            raise ValueError(f"{frame.name} has no valid point")
+            raise InputError(f"{frame.name} has no valid point")
         self._frame, self._cloud, self._encoded = frame, cloud, encoded
         self._view = choose_viewpoint(cloud, encoded.up, encoded.one_view)
         rows = np.flatnonzero(self._view.shown)
@@ -62,7 +63,7 @@ class Session:
 
     def undo(self) -> Picture:
         if not self._added:
-            raise ValueError("nothing has been taught in this window")
+            raise InputError("nothing has been taught in this window")
         return self._picture(f"Removed {summary(self._segmenter.remove_support(self._added.pop().id))}")
 
     def _picture(self, message: str) -> Picture:

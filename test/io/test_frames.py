@@ -5,8 +5,8 @@ import pytest
 from bag_helpers import record
 
 from fs_pcseg_ros import Cloud
+from fs_pcseg_ros.geometry.rigid import rigid
 from fs_pcseg_ros.io.frames import open_frames
-from fs_pcseg_ros.rigid import rigid
 
 SCENE = SimpleNamespace(cloud=Cloud(np.ones((2, 3, 3), np.float32)), category=np.zeros((2, 3)))
 MOUNT = rigid((0.2, 0, 1), (0.5, -0.5, 0.5, -0.5))

@@ -54,7 +54,7 @@ def test_warming_up_captures_the_tables_that_frames_bring(lesson):
 @pytest.mark.parametrize("kind", ["organised", "unorganised", "scan"])
 def test_no_tensor_is_made_on_the_default_device(segmenter, lesson, kind, monkeypatch):
     """On a GPU, such a tensor would be on the wrong device. Here the default is made the wrong one."""
-    monkeypatch.setattr("fs_pcseg_ros.geometry.views.scan.PATCHES", 4)
+    monkeypatch.setattr("fs_pcseg_ros.models.default.views.scan.PATCHES", 4)
     xyz, rgb = lesson.cloud.xyz, lesson.cloud.rgb
     flat = xyz.reshape(-1, 3) + (100 if kind == "scan" else 0)
     cloud = Cloud(xyz, rgb) if kind == "organised" else Cloud(flat, rgb.reshape(-1, 3))
@@ -74,7 +74,7 @@ def test_no_tensor_is_made_on_the_default_device(segmenter, lesson, kind, monkey
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_reduced_precision_agrees_with_float32(dtype, lesson, monkeypatch):
     cloud, features = prepared(lesson.cloud, 0.16), []
-    monkeypatch.setattr("fs_pcseg_ros.geometry.views.camera.PATCHES", 20)  # float16 is slow on most processors
+    monkeypatch.setattr("fs_pcseg_ros.models.default.views.camera.PATCHES", 20)  # float16 is slow on most processors
     for precision in (torch.float32, dtype):
         monkeypatch.setattr(encoder, "fast_dtype", lambda _, precision=precision: precision)
         with torch.inference_mode():

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from fs_pcseg_ros.ros.loopback import loopback_environment
+from fs_pcseg_ros.ros.system.loopback import loopback_environment
 
 rclpy = pytest.importorskip("rclpy")
 

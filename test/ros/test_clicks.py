@@ -10,7 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.msg import ClassList
-from fs_pcseg_ros.ros.camera import FRAME, camera_message
+from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 from fs_pcseg_ros.ros.messages import vector
 from fs_pcseg_ros.scenes import CATEGORIES
 from fs_pcseg_ros.srv import RemoveSupport

@@ -16,7 +16,7 @@ from store_helpers import execute
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.io.pointcloud2 import read_fields
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import as_bytes
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 from fs_pcseg_ros.srv import AddSupport, RemoveSupport, Segment

@@ -12,7 +12,7 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from ros_helpers import labels_of
 
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import as_bytes
 from fs_pcseg_ros.ros.parameters import FIELDS, Settings
 from fs_pcseg_ros.srv import AddSupport, Segment

@@ -5,7 +5,7 @@ from helpers import iou, real_frame, recorded_message
 from ros_helpers import labels_of, to_rclpy
 
 from fs_pcseg_ros.io.pointcloud2 import decode, read_fields
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 
 
 def teach_label_and_restart(robot, lesson, mask, query, truth):

@@ -5,7 +5,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from fs_pcseg_ros.msg import ObjectList
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import matrix, vector
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 from fs_pcseg_ros.srv import Segment

@@ -14,10 +14,10 @@ from sensor_msgs.msg import PointCloud2
 from warehouse_helpers import EYE, aisle, best_seen, hall
 
 from fs_pcseg_ros import Cloud
+from fs_pcseg_ros.geometry.rigid import moved, rigid
 from fs_pcseg_ros.io.pointcloud2 import read_fields
 from fs_pcseg_ros.msg import ObjectList
-from fs_pcseg_ros.rigid import moved, rigid
-from fs_pcseg_ros.ros.camera import FRAME, camera_message
+from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 from fs_pcseg_ros.ros.messages import matrix, point_message, pose_message
 from fs_pcseg_ros.scenes.places.shell import build_shell
 from fs_pcseg_ros.scenes.sensors import depth_camera, look_at, rosette_lidar

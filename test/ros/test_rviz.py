@@ -6,7 +6,7 @@ import subprocess
 import yaml
 from helpers import colourless, executable
 
-from fs_pcseg_ros.ros.camera import FRAME, camera_message
+from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 
 
 def test_rviz_is_given_the_nodes_topics_and_the_clouds_frame(running, lesson, tmp_path):

@@ -9,7 +9,7 @@ from std_srvs.srv import Trigger
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.msg import ClassList
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.messages import as_bytes
 from fs_pcseg_ros.srv import AddSupport, RemoveSupport, Segment
 

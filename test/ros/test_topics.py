@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.io.palette import class_colour
 from fs_pcseg_ros.io.pointcloud2 import decode
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 
 
 def test_with_no_class_it_says_how_to_teach_one(running, lesson):

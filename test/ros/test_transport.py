@@ -8,9 +8,9 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy, qos_profile_sensor_da
 from sensor_msgs.msg import LaserScan, PointCloud2
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.ros.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.gaps import Gaps
-from fs_pcseg_ros.ros.profile import profile_environment
+from fs_pcseg_ros.ros.system.profile import profile_environment
 
 VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 

@@ -13,8 +13,8 @@ from helpers import colourless, iou
 from ros_helpers import labels_of
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.rigid import moved
-from fs_pcseg_ros.ros.camera import FRAME, camera_message
+from fs_pcseg_ros.geometry.rigid import moved
+from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 from fs_pcseg_ros.ros.messages import pose_message
 
 needs_ros2 = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")

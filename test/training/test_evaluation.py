@@ -109,4 +109,4 @@ def test_no_colour_reaches_the_model_when_it_is_taken_away(toy, protocol, tmp_pa
     seen, encode = [], DefaultModel.encode
     monkeypatch.setattr(DefaultModel, "encode", lambda model, cloud: (seen.append(cloud), encode(model, cloud))[1])
     report = evaluate(toy, tmp_path, "--protocol", protocol, "--fold", 0, "--episodes", 1, "--no-colour")
-    assert {cloud.survey.coloured for cloud in seen} == {False} and report["protocol"] == f"{protocol}, no colour"
+    assert {cloud.scene.coloured for cloud in seen} == {False} and report["protocol"] == f"{protocol}, no colour"

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from fs_pcseg_ros.io.staging import write_json
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models import DefaultModel
 from fs_pcseg_ros.models.papers import METHODS
+from fs_pcseg_ros.runtime.staging import write_json
 
 from . import stages
 from .data.classes import load_classes
@@ -50,7 +51,7 @@ def evaluate(options: Namespace) -> None:
     with join_team(options.device) as team:
         for path in filter(None, (options.json, options.save_episodes)):
             if team.leaders(path.exists()) and not options.overwrite:
-                raise ValueError(f"{path} exists; --overwrite replaces it")
+                raise InputError(f"{path} exists; --overwrite replaces it")
         report = evaluate_model(options.model, dataset, test, team, options.image_model)
         if team.leads:
             print(report)
@@ -123,4 +124,4 @@ def _changes(options: Namespace) -> list[str]:
 
 def _check_model(model: str, known: tuple[str, ...]) -> None:
     if model not in known:
-        raise ValueError(f"the model must be one of {', '.join(known)}, not {model!r}")
+        raise InputError(f"the model must be one of {', '.join(known)}, not {model!r}")

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from fs_pcseg_ros.device import choose_device
+from fs_pcseg_ros.errors import InputError
+from fs_pcseg_ros.runtime.device import choose_device
 
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ def join_team(device_name: str) -> Iterator[Team]:
         return
     if device.type == "cuda":
         if ":" in device_name:
-            raise ValueError(f"under torchrun each process takes a GPU of its own; use cuda, not {device_name}")
+            raise InputError(f"under torchrun each process takes a GPU of its own; use cuda, not {device_name}")
         device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
     torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ def checked(kind: type[T], content: Any, source: object) -> T:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in error.errors())
         message = "; ".join(faults).replace("Value error, ", "").replace("Unexpected keyword argument", "no such key")
-        raise ValueError(f"{source}: {message}") from error
+        raise InputError(f"{source}: {message}") from error
 
 
 def read_json(kind: type[T], path: Path) -> T:

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from fs_pcseg_ros.device import fast_dtype, precision
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
-from fs_pcseg_ros.io.staging import staged
 from fs_pcseg_ros.models.checkpoint import Checkpoint
+from fs_pcseg_ros.runtime.device import fast_dtype, precision
+from fs_pcseg_ros.runtime.staging import staged
 
 from .distributed import Team
 from .optimisers import Optimisers
@@ -67,9 +68,9 @@ class Run:
     def check(self) -> None:
         """Fail before the training, and not after it."""
         if self.team.leaders(self.output.is_dir()):
-            raise ValueError(f"{self.output} is a folder; the output is a checkpoint file")
+            raise InputError(f"{self.output} is a folder; the output is a checkpoint file")
         if self.team.leaders(self.output.exists()) and not self.overwrite:
-            raise ValueError(f"{self.output} exists; --overwrite replaces it")
+            raise InputError(f"{self.output} exists; --overwrite replaces it")
 
 
 def fit(task: Task, run: Run, identity: dict[str, Any]) -> None:
@@ -97,7 +98,7 @@ def fit(task: Task, run: Run, identity: dict[str, Any]) -> None:
             if done % _REPORT_EVERY == 0 or done == task.steps:
                 figures |= dict(zip(("loss", "accuracy"), (tally[:2] / tally[2]).tolist(), strict=True))
                 if not all(team.gather(bool(tally.isfinite().all()))):
-                    raise ValueError(f"the loss is not finite by step {done}; try a lower learning rate")
+                    raise InputError(f"the loss is not finite by step {done}; try a lower learning rate")
                 bar.set_postfix(figures, refresh=False)
                 figures["learning_rate"] = rate
                 tally.zero_()
@@ -135,7 +136,7 @@ def _resume(run: Run, identity: dict[str, Any], parts: list[nn.Module | torch.op
     if (state := run.team.leaders(state)) is None:
         return 0
     if differing := [key for key in identity if state.get("identity", {}).get(key) != identity[key]]:
-        raise ValueError(f"{run.progress} belongs to a run with another {differing[0]}; move or delete it")
+        raise InputError(f"{run.progress} belongs to a run with another {differing[0]}; move or delete it")
     for part, saved in zip(parts, state["parts"], strict=True):
         part.load_state_dict(saved)
     return int(state["step"])

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from fs_pcseg_ros.errors import InputError
+
 from .recipe import Schedule
 
 
@@ -25,7 +27,7 @@ class Optimisers:
             self.parts = [torch.optim.Adam(groups(self._parameters), weight_decay=schedule.weight_decay, fused=True)]
             return
         if not hasattr(torch.optim, "Muon"):
-            raise ValueError(f"this recipe's optimiser, Muon, needs torch 2.9 or newer; this is {torch.__version__}")
+            raise InputError(f"this recipe's optimiser, Muon, needs torch 2.9 or newer; this is {torch.__version__}")
         matrices = dict.fromkeys(p for p in network.parameters() if p.dim() == 2)
         others = [p for p in self._parameters if p not in matrices]
         self.parts = [

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, with_config
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models.papers import METHODS, Settings
 from fs_pcseg_ros.scenes import CATEGORIES
 
@@ -47,9 +48,9 @@ class EpisodeRules:
 
     def __post_init__(self) -> None:
         if self.sampler == "paper" and self.absent:
-            raise ValueError("the paper sampler needs the class in every query, so absent must be 0")
+            raise InputError("the paper sampler needs the class in every query, so absent must be 0")
         if self.sampler != "paper" and self.select_on_test_classes:
-            raise ValueError("select_on_test_classes is only for comparison with the papers, with sampler: paper")
+            raise InputError("select_on_test_classes is only for comparison with the papers, with sampler: paper")
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Generation:
 
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.without) - set(CATEGORIES)):
-            raise ValueError(f"without: the generator has no category {unknown[0]!r}")
+            raise InputError(f"without: the generator has no category {unknown[0]!r}")
 
 
 @with_config(STRICT)
@@ -92,7 +93,7 @@ def load_recipe(source: str | Path, model: str, data: str = "", changes: Sequenc
     for content in _chain(_locate(source, Path()), ()):
         by_model, by_data = (_section(content.pop(key, None), key, source) for key in ("models", "datasets"))
         if unknown := set(by_model) - {"default", *METHODS}:
-            raise ValueError(f"{source}: models: there is no model {unknown.pop()!r}")
+            raise InputError(f"{source}: models: there is no model {unknown.pop()!r}")
         layers += [content, _section(by_data.get(data), data, source), _section(by_model.get(model), model, source)]
     return checked(Recipe, reduce(_merged, [*layers, *map(_change, changes)]), f"recipe {source}")
 
@@ -100,14 +101,14 @@ def load_recipe(source: str | Path, model: str, data: str = "", changes: Sequenc
 def _locate(source: str | Path, beside: Path) -> Path:
     shipped = {path.stem: path for path in sorted(RECIPES.glob("*.yaml"))}
     if not (path := shipped.get(str(source), beside / source)).is_file():
-        raise ValueError(f"a recipe is {', '.join(shipped)} or a YAML file's path, and there is no file {str(path)!r}")
+        raise InputError(f"a recipe is {', '.join(shipped)} or a YAML file's path, and there is no file {str(path)!r}")
     return path.resolve()
 
 
 def _chain(path: Path, later: tuple[Path, ...]) -> list[dict[str, Any]]:
     """The file's content, after that of the recipes that it extends."""
     if path in later:
-        raise ValueError(f"{path} extends itself")
+        raise InputError(f"{path} extends itself")
     content = _section(read_yaml(path), "the recipe", path)
     base = content.pop("extends", None)
     return [*(_chain(_locate(str(base), path.parent), (*later, path)) if base else []), content]
@@ -115,7 +116,7 @@ def _chain(path: Path, later: tuple[Path, ...]) -> list[dict[str, Any]]:
 
 def _section(content: Any, name: str, source: object) -> dict[str, Any]:
     if not isinstance(content, dict | None):
-        raise ValueError(f"{source}: {name} must hold keys with values")
+        raise InputError(f"{source}: {name} must hold keys with values")
     return content or {}
 
 
@@ -126,7 +127,7 @@ def _change(text: str) -> dict[str, Any]:
             return reduce(lambda inner, key: {key: inner}, reversed(keys.strip().split(".")), yaml.safe_load(value))
     except yaml.YAMLError:
         pass
-    raise ValueError(f"a setting is written like train.steps=100, not {text!r}")
+    raise InputError(f"a setting is written like train.steps=100, not {text!r}")
 
 
 def _merged(base: Any, change: Any) -> Any:

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from fs_pcseg_ros.io.staging import write_json
 from fs_pcseg_ros.io.tables import table
+from fs_pcseg_ros.runtime.staging import write_json
 
 from . import stages
 from .data.batches import Sampler

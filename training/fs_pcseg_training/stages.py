@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models import DefaultModel, find_checkpoint
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 
@@ -30,12 +31,12 @@ def pretrain(
     task: Task
     if model == DefaultModel.METHOD:
         if dataset or fold is not None:
-            raise ValueError("the default model pretrains on scenes that it generates; `train` fine-tunes it on yours")
+            raise InputError("the default model pretrains on scenes that it generates; `train` fine-tunes it on yours")
         task = default.Pretraining(checkpoint, recipe.pretrain, recipe, run.team, image_model)
     elif dataset and not start:
         task = Pretraining(dataset, fold, recipe, run.team)
     else:
-        raise ValueError(f"pretraining {model} needs a prepared data set, and starts from nothing")
+        raise InputError(f"pretraining {model} needs a prepared data set, and starts from nothing")
     fit(task, run, _identity("pretrain", model, checkpoint, dataset, fold, recipe))
 
 
@@ -54,7 +55,7 @@ def train(
     if checkpoint and fold is not None and checkpoint.config.get("data", {}).get("name") == dataset.description.name:
         tested = {dataset.classes.names[c] for c in dataset.classes.tested(fold)}
         if leaked := sorted(tested.intersection(checkpoint.config["trained_classes"])):
-            raise ValueError(f"{start} was trained on {', '.join(leaked)}, which fold {fold} is to test")
+            raise InputError(f"{start} was trained on {', '.join(leaked)}, which fold {fold} is to test")
     task: Task
     if checkpoint and model == DefaultModel.METHOD:
         task = default.FineTuning(checkpoint, dataset, fold, recipe, run.team, image_model)

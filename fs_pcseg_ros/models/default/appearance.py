@@ -9,7 +9,7 @@ from torch.nn.functional import embedding_bag, normalize
 from ...geometry.chunks import in_batches
 from ...geometry.constants import octants, per_device
 from ...geometry.pyramid import Pyramid
-from ...geometry.views import Views
+from .views import Views
 
 COLOUR_FEATURES = 64
 

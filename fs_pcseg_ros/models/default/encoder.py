@@ -7,13 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ...device import fast_dtype
-from ...geometry import Prepared
 from ...geometry.chunks import CHUNK, bucket, pad_rows
+from ...geometry.prepare import Prepared
 from ...geometry.pyramid import DEPTH, Level, Pyramid, pad_pyramid
-from ...geometry.views import BATCH, picture_shapes, take_views
-from ...graphs import Graphed
-from ...timing import stage
+from ...runtime.device import fast_dtype
+from ...runtime.graphs import Graphed
+from ...runtime.timing import stage
 from ..dinov2 import PATCH, Dinov2
 from ..hub import find_image_model, has_image_model
 from .appearance import colour_features, sample_patches
@@ -21,6 +20,7 @@ from .descriptors import describe
 from .features import Features
 from .shape import ShapeNet
 from .smoothing import Surface, link_cells, smooth
+from .views import BATCH, picture_shapes, take_views
 
 # The sizes of cloud, in voxels, for which a GPU keeps a graph. Anything larger keeps it busy without one.
 _CAPACITIES = tuple(chunks * CHUNK for chunks in (8, 16, 32, 64, 128))

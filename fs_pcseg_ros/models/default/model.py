@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ...geometry import Prepared
-from ...geometry.stand import stand_on_floor
+from ...geometry.prepare import Prepared
 from ..checkpoint import Checkpoint
 from ..interface import Queries
 from ..support import Rows, Support
@@ -17,6 +16,7 @@ from .features import Features
 from .matcher import LENIENCY, SMALL_THINGS, Matcher
 from .regression import Moments
 from .shape import ShapeConfig, ShapeNet
+from .stand import stand_on_floor
 from .support import summarise
 
 _BACKGROUND = ("background.shape", "background.appearance", "background.colour")
@@ -43,12 +43,12 @@ class DefaultModel:
         share, (shape, *looks) = cloud.voxels.share(mask), features.parts
         if (share[1:] == 1).all():
             shape = _dealt([shape, self._stood(cloud)])
-        if looks and cloud.survey.gaze:
+        if looks and cloud.scene.view_direction:
             ways = _ANY_WAY_UP if cloud.voxels.size < SMALL_THINGS else _MIRRORED
             looks[0] = _dealt([looks[0], *self._encoder.reoriented(cloud, ways)])
         lowest = cloud.voxels.centroids[:, 2] < 1
         support = summarise((shape, *looks), share, lowest, self._background, exhaustive, negative)
-        return support._replace(one_view=bool(cloud.survey.gaze))
+        return support._replace(one_view=bool(cloud.scene.view_direction))
 
     def condition(self, classes: Sequence[Sequence[Support]], queries: Queries) -> Matcher:
         """The matcher is the third step: called with a cloud's features, it predicts."""

@@ -13,7 +13,7 @@ from torch.nn.functional import embedding_bag
 from ...geometry.chunks import in_batches, pad_rows
 from ...geometry.constants import per_device
 from ...geometry.pyramid import Pyramid, gather
-from ...graphs import Graphed
+from ...runtime.graphs import Graphed
 from .descriptors import FACING
 
 _FOLD, _KIND, _COLOUR = 0.63, 0.24, 0.09  # the change between two cells that weakens their link by a factor of e

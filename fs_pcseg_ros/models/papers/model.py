@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...device import fast_dtype, precision
-from ...geometry import Prepared
 from ...geometry.columns import Columns
-from ...timing import stage
+from ...geometry.prepare import Prepared
+from ...runtime.device import fast_dtype, precision
+from ...runtime.timing import stage
 from ..checkpoint import Checkpoint
 from ..interface import Predictor, Queries
 from ..support import Support

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
+from ...errors import InputError
+
 Split = Literal["octants", "halves", "whole"]
 
 
@@ -39,11 +41,11 @@ class Settings:
             value = getattr(self, field.name)
             if field.name in ("attention_dropout", "alpha"):
                 if not 0 <= value < 1:
-                    raise ValueError(f"{field.name} must be at least 0 and below 1, not {value}")
+                    raise InputError(f"{field.name} must be at least 0 and below 1, not {value}")
             elif type(value) in (int, float) and not value > 0:
-                raise ValueError(f"{field.name} must be above 0, not {value}")
+                raise InputError(f"{field.name} must be above 0, not {value}")
         if not self.layers:
-            raise ValueError("layers must name at least one layer")
+            raise InputError("layers must name at least one layer")
 
 
 METHODS = {

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fs_pcseg_ros.device import upload
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.geometry.columns import NO_COLOUR, from_corner
+from fs_pcseg_ros.runtime.device import upload
 
 from .dataset import Dataset
 
@@ -39,7 +40,7 @@ class Bank:
             counts += [np.bincount(label[block], minlength=len(dataset.classes.names)) for block in room.blocks]
             self.names += [f"{room.name}#{number}" for number in range(len(room.blocks))]
         if not parts:
-            raise ValueError(f"{dataset.folder} has no block; prepare it with a lower --min-points")
+            raise InputError(f"{dataset.folder} has no block; prepare it with a lower --min-points")
         self._xyz, self._rgb, self._label = map(torch.cat, zip(*parts, strict=True))
         self.counts = np.stack(counts)  # (blocks, classes) points of each
         self.sizes = self.counts.sum(1)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fs_pcseg_ros.device import upload
 from fs_pcseg_ros.geometry.columns import Blocks
+from fs_pcseg_ros.runtime.device import upload
 
 from .bank import Bank, Drawn
 from .episodes import Episode

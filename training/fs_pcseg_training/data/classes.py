@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import with_config
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
 
 from ..documents import STRICT, checked, read_yaml
@@ -29,12 +30,12 @@ class Classes:
 
     def __post_init__(self) -> None:
         if not 0 < len(self.classes) <= _MOST_CLASSES:
-            raise ValueError(f"there must be 1 to {_MOST_CLASSES} classes, not {len(self.classes)}")
+            raise InputError(f"there must be 1 to {_MOST_CLASSES} classes, not {len(self.classes)}")
         for names in (self.names, sum(self.folds, self.background + self.unlabelled)):
             if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise ValueError(f"{repeated[0]!r} is listed twice")
+                raise InputError(f"{repeated[0]!r} is listed twice")
             if unknown := [name for name in names if name not in self.names]:
-                raise ValueError(f"{unknown[0]!r} is not one of the classes")
+                raise InputError(f"{unknown[0]!r} is not one of the classes")
         if not self.folds:
             targets = sorted(self.names[i] for i in self.targets)
             halves = tuple(targets[: len(targets) // 2]), tuple(targets[len(targets) // 2 :])
@@ -53,7 +54,7 @@ class Classes:
         if fold is None:
             return self.targets
         if not 0 <= fold < len(self.folds):
-            raise ValueError(f"the folds are 0 to {len(self.folds) - 1}; there is no fold {fold}")
+            raise InputError(f"the folds are 0 to {len(self.folds) - 1}; there is no fold {fold}")
         return [self.names.index(name) for name in self.folds[fold]]
 
     def trained(self, fold: int | None) -> list[int]:
@@ -63,7 +64,7 @@ class Classes:
         values, inverse = np.unique(labels, return_inverse=True)
         position = {label: i for i, label in enumerate(self.classes)}
         if unknown := [value for value in values.tolist() if value not in position]:
-            raise ValueError(f"the label {unknown[0]} is not in the list of classes")
+            raise InputError(f"the label {unknown[0]} is not in the list of classes")
         return np.array([position[value] for value in values.tolist()], np.int16)[inverse].reshape(labels.shape)
 
 
@@ -88,8 +89,8 @@ def _read_lines(path: Path) -> dict[int, str]:
             if any(matches) and all(matches[1:]):
                 pairs = [(int(match["label"]), match["name"]) for match in matches if match]
                 if len(dict(pairs)) < len(pairs):
-                    raise ValueError("a label is listed twice")
+                    raise InputError("a label is listed twice")
                 return dict(pairs)
         if odd := [row for row in rows if re.search(r"[,;\t]", row) or _NUMBER_FIRST.fullmatch(row)]:
-            raise ValueError(f"each line must be a name, or each a label and a name, and one is {odd[0]!r}")
+            raise InputError(f"each line must be a name, or each a label and a name, and one is {odd[0]!r}")
         return dict(enumerate(rows))

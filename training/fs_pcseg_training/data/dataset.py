@@ -10,8 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from tqdm import tqdm
 
-from fs_pcseg_ros.io.staging import staged, write_json
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models.checkpoint import Checkpoint
+from fs_pcseg_ros.runtime.staging import staged, write_json
 
 from ..documents import read_json
 from .classes import Classes
@@ -34,7 +35,7 @@ class Description:
 
     def __post_init__(self) -> None:
         if not (0 < self.block_size < np.inf and self.min_points > 0):
-            raise ValueError("the block size and the minimum of points must be above 0")
+            raise InputError("the block size and the minimum of points must be above 0")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class _Index:
 class Dataset:
     def __init__(self, folder: Path) -> None:
         if not (folder / _INDEX).is_file():
-            raise ValueError(f"{folder} is not a prepared data set; `fs-pcseg-train prepare` makes one")
+            raise InputError(f"{folder} is not a prepared data set; `fs-pcseg-train prepare` makes one")
         index = read_json(_Index, folder / _INDEX)
         self.folder, self.description, self.names, self.checksum = (
             folder,
@@ -86,16 +87,16 @@ class Dataset:
 def write_dataset(source: Source, folder: Path) -> str:
     """The folder appears whole or not at all, and every room is in it. Returns a summary."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise ValueError(f"{folder} exists; choose another output, or remove it")
+        raise InputError(f"{folder} exists; choose another output, or remove it")
     about, names, blocks, checksum = source.description, [], 0, 0
     with staged(folder.resolve()) as partial:
         (partial / "rooms").mkdir(parents=True)
         for number, read in enumerate(tqdm(source.rooms, "prepare", unit="room", disable=None)):
             room = read()
             if not room.cloud.valid.any():
-                raise ValueError(f"{room.name} has no valid point")
+                raise InputError(f"{room.name} has no valid point")
             if room.name in names:
-                raise ValueError(f"two rooms are named {room.name}")
+                raise InputError(f"two rooms are named {room.name}")
             cut = room.blocks or cut_blocks(room.levelled(), about.block_size, about.min_points)
             if not cut:
                 _log.warning("%s has no block of %d points; it serves only as a scene", room.name, about.min_points)

@@ -7,6 +7,8 @@ from math import comb
 
 import numpy as np
 
+from fs_pcseg_ros.errors import InputError
+
 _PER_COMBINATION, _MOST_BY_DEFAULT = 100, 12_000  # the papers' test sets; the largest is ScanNet's 3-way one
 
 
@@ -31,13 +33,13 @@ class Episodes:
     def __init__(self, holding: np.ndarray, classes: Sequence[int], ways: int, shots: int) -> None:
         """`holding` is (blocks or rooms, all classes). Those of `classes` that too few of them hold are `scarce`."""
         if min(ways, shots) < 1:
-            raise ValueError(f"ways and shots must be at least 1, not {ways} and {shots}")
+            raise InputError(f"ways and shots must be at least 1, not {ways} and {shots}")
         self.ways, self.shots, self._members = ways, shots, len(holding)
         self._holders = {c: np.flatnonzero(holding[:, c]) for c in classes}
         self.classes = [c for c in classes if len(self._holders[c]) > shots]
         self.scarce = [c for c in classes if c not in self.classes]
         if len(self.classes) < ways:
-            raise ValueError(
+            raise InputError(
                 f"{ways}-way {shots}-shot episodes need {ways} classes that each occur {shots + 1} times, "
                 f"and there are {len(self.classes)}"
             )
@@ -57,7 +59,7 @@ class Episodes:
         kinds = comb(len(self.classes), self.ways)
         count = min(_PER_COMBINATION * kinds, _MOST_BY_DEFAULT) if count is None else count
         if count < 1:
-            raise ValueError(f"there must be at least 1 episode, not {count}")
+            raise InputError(f"there must be at least 1 episode, not {count}")
         rng = np.random.default_rng(seed)
         if kinds <= count:
             chosen = list(islice(cycle(combinations(self.classes, self.ways)), count))
@@ -81,5 +83,5 @@ class Episodes:
         supports, queries = tuple(tuple(picks[c][1:]) for c in classes), (*(picks[c][0] for c in classes), *spare)
         return Episode(tuple(classes), supports, queries, int(rng.integers(2**62)))
 
-    def _too_few(self) -> ValueError:
-        return ValueError(f"the classes share too few blocks or rooms for {self.ways}-way {self.shots}-shot episodes")
+    def _too_few(self) -> InputError:
+        return InputError(f"the classes share too few blocks or rooms for {self.ways}-way {self.shots}-shot episodes")

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from fs_pcseg_ros.cloud import Cloud
-from fs_pcseg_ros.geometry import prepare
 from fs_pcseg_ros.geometry.points import Points
+from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.geometry.sampling import spread
 from fs_pcseg_ros.models.default.encoder import Encoder
 from fs_pcseg_ros.models.default.features import take

@@ -11,9 +11,10 @@ from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
 from fs_pcseg_ros.cloud import Cloud
-from fs_pcseg_ros.geometry import prepare
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK, bucket
 from fs_pcseg_ros.geometry.points import Points
+from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.geometry.pyramid import Level, Pyramid, build_pyramid, pad_pyramid
 from fs_pcseg_ros.models.default.descriptors import describe
 from fs_pcseg_ros.scenes.kit import Dice
@@ -87,7 +88,7 @@ class Examples(IterableDataset[Example]):
         for scene, voxel_size in self.scenes(dice):
             if (example := self._example(scene, voxel_size, dice)) is None:
                 if (failures := failures + 1) == _MOST_FAILURES:
-                    raise ValueError("the scenes have too few points of the training classes to learn from")
+                    raise InputError("the scenes have too few points of the training classes to learn from")
                 continue
             yield example
             waiting.append(example)

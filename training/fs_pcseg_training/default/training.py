@@ -12,13 +12,14 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from fs_pcseg_ros.device import precision
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.models import DefaultModel
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.default.encoder import Encoder
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
 from fs_pcseg_ros.models.hub import find_image_model
+from fs_pcseg_ros.runtime.device import precision
 from fs_pcseg_ros.scenes import CATEGORIES
 
 from ..data.dataset import Dataset
@@ -40,9 +41,9 @@ class Pretraining(Task):
     ) -> None:
         super().__init__()
         if not schedule.steps:
-            raise ValueError("the recipe sets no steps for the default model; `short` and `long` do")
+            raise InputError("the recipe sets no steps for the default model; `short` and `long` do")
         if start and start.method != DefaultModel.METHOD:
-            raise ValueError(f"the default model cannot start from a {start.method} checkpoint")
+            raise InputError(f"the default model cannot start from a {start.method} checkpoint")
         find_image_model(image_model)  # the checkpoint needs it, so fail before the first step
         self.start, self.schedule, self.steps = start, schedule, schedule.steps
         self.recipe, self.team, self.image_model = recipe, team, image_model

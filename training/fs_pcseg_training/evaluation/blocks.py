@@ -8,9 +8,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from fs_pcseg_ros import Cloud, Segmenter
-from fs_pcseg_ros.device import fast_dtype, precision
 from fs_pcseg_ros.geometry.columns import NO_COLOUR, Blocks
 from fs_pcseg_ros.models.papers import Network
+from fs_pcseg_ros.runtime.device import fast_dtype, precision
 
 from ..data.bank import Bank, Drawn
 from ..data.batches import Sampler, assemble, draw

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import NonNegativeInt
 
-from fs_pcseg_ros.io.staging import write_json
+from fs_pcseg_ros.errors import InputError
+from fs_pcseg_ros.runtime.staging import write_json
 
 from ..data.episodes import Episode
 from ..documents import read_json
@@ -40,15 +41,15 @@ def load_episodes(path: Path, classes: Sequence[str], members: Sequence[str], ho
     try:
         episodes = [numbered(named) for named in read_json(list[_Named], path)]
     except KeyError as error:
-        raise ValueError(
+        raise InputError(
             f"{path} names {error}, which is not a class, block or room of this data and protocol"
         ) from None
     ways = {count for e in episodes for count in (len(e.classes), len(e.supports), min(len(e.queries), len(e.classes)))}
     shots = {len(shots) for episode in episodes for shots in episode.supports}
     if len(ways) != 1 or len(shots) != 1 or 0 in shots:
-        raise ValueError(f"{path} must hold episodes that all have the same ways and shots, and a query for each way")
+        raise InputError(f"{path} must hold episodes that all have the same ways and shots, and a query for each way")
     for episode in episodes:
         for member, taught in zip(episode.members, episode.drawn_for, strict=False):
             if not holding[member, taught]:
-                raise ValueError(f"{path} takes {classes[taught]} from {members[member]}, which has too little of it")
+                raise InputError(f"{path} takes {classes[taught]} from {members[member]}, which has too little of it")
     return episodes

@@ -8,6 +8,7 @@ from typing import Literal
 import torch
 
 from fs_pcseg_ros import Segmenter
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models import DefaultModel, find_checkpoint, load_model
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.papers import PaperModel
@@ -44,7 +45,7 @@ class Test:
 
     def __post_init__(self) -> None:
         if self.shuffle and self.protocol != "paper":
-            raise ValueError("only the protocol `paper` has an order of points to shuffle")
+            raise InputError("only the protocol `paper` has an order of points to shuffle")
 
 
 def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: Path | None = None) -> Report:
@@ -59,7 +60,7 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
     if test.load:
         episodes = load_episodes(test.load, names, members, holding)
         if bank and any(len(episode.queries) != len(episode.classes) for episode in episodes):
-            raise ValueError(f"{test.load}: an episode of blocks has one query for each way")
+            raise InputError(f"{test.load}: an episode of blocks has one query for each way")
     else:
         source = Episodes(holding, dataset.classes.tested(fold), test.ways, test.shots)
         count = test.episodes if bank or test.episodes is not None else 100

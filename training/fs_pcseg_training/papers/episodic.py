@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.columns import Blocks
 from fs_pcseg_ros.models import ENCODER
 from fs_pcseg_ros.models.checkpoint import Checkpoint
@@ -96,14 +97,14 @@ class Episodic(BlockTask):
 
 def _start_from(start: Checkpoint, network: Network) -> None:
     if start.method not in (ENCODER, *METHODS):
-        raise ValueError(f"a paper's method cannot start from a {start.method} model")
+        raise InputError(f"a paper's method cannot start from a {start.method} model")
     try:
         if start.method == ENCODER:
             network.embedding.encoder.load_state_dict(start.tensors)
         else:
             network.load_state_dict(PaperModel.network_of(start).state_dict())
     except RuntimeError as error:
-        raise ValueError(
+        raise InputError(
             f"the {start.method} checkpoint to start from has other layers than this model; "
             "pretrain with the same --model and settings"
         ) from error

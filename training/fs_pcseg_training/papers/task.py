@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 
 from ..data.bank import Bank
@@ -29,9 +30,9 @@ class BlockTask(Task):
         self.holding = self.bank.holding(recipe.episodes.block_rule)
         self.blocks = np.flatnonzero(self.holding[:, self.classes].any(1))
         if not len(self.blocks):
-            raise ValueError(f"no block of {dataset.folder} holds enough points of a class to train on")
+            raise InputError(f"no block of {dataset.folder} holds enough points of a class to train on")
         if not (schedule.steps or schedule.epochs):
-            raise ValueError("the recipe sets neither steps nor epochs for this stage")
+            raise InputError("the recipe sets neither steps nor epochs for this stage")
         self.steps = schedule.steps or ceil((schedule.epochs or 0) * len(self.blocks) / (schedule.batch * team.size))
         torch.manual_seed(recipe.seed)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
 from fs_pcseg_ros.io.files import read_cloud
 from fs_pcseg_ros.io.folders import files_under
@@ -23,9 +24,9 @@ def find(folder: Path, name: str, classes: Classes) -> Source:
     for path in files_under(folder):
         match = _BLOCK.fullmatch(path.name)
         if match and (other := rooms.setdefault(match["room"], {}).setdefault(int(match["number"]), path)) != path:
-            raise ValueError(f"{other} and {path} are the same block; name the folder of one set")
+            raise InputError(f"{other} and {path} are the same block; name the folder of one set")
     if not rooms:
-        raise ValueError(f"{folder} holds no <room>_block_<n>.npy")
+        raise InputError(f"{folder} holds no <room>_block_<n>.npy")
     return Source(Description(name, classes), [partial(_room, *room, classes) for room in rooms.items()])
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from fs_pcseg_ros.geometry.level import level
+from fs_pcseg_ros.errors import InputError
+from fs_pcseg_ros.geometry.gravity import align_with_gravity
 from fs_pcseg_ros.geometry.points import Points
-from fs_pcseg_ros.geometry.survey import survey
+from fs_pcseg_ros.geometry.scene import measure_scene
 from fs_pcseg_ros.io.errors import reading
 from fs_pcseg_ros.io.files import read_cloud
 from fs_pcseg_ros.io.folders import clouds_under
@@ -31,10 +32,10 @@ def find(folder: Path, name: str, classes: Classes | None, field: str | None, be
         with reading(path):
             labels |= set(np.unique(file.labels(field)[file.cloud.valid]).tolist())
             if not (points := Points.of(file.cloud, torch.device("cpu"))).count:
-                raise ValueError("the cloud has no valid point")
-        found = survey(points)
+                raise InputError("the cloud has no valid point")
+        found = measure_scene(points)
         sizes.append(found.voxel_size)
-        rotations.append(level(points, found, file.cloud.pose, None).double().numpy())
+        rotations.append(align_with_gravity(points, found, file.cloud.pose, None).double().numpy())
     classes = classes or Classes({label: str(label) for label in sorted(labels)}, ("0",) if 0 in labels else ())
     size = statistics.median_low(sizes)
     rooms = [partial(_room, path, folder, classes, field, up) for path, up in zip(paths, rotations, strict=True)]

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from fs_pcseg_ros.cloud import Cloud
-from fs_pcseg_ros.geometry import prepare
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.points import Points
+from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.scenes import CATEGORIES
 from fs_pcseg_ros.scenes.kit import Dice
 
@@ -22,7 +23,7 @@ _DESCRIPTION = Description("generated", Classes(dict(enumerate(CATEGORIES)), CAT
 
 def find(scenes: int, seed: int) -> Source:
     if scenes < 1:
-        raise ValueError(f"there must be at least 1 scene, not {scenes}")
+        raise InputError(f"there must be at least 1 scene, not {scenes}")
     return Source(_DESCRIPTION, [partial(_room, seed, number) for number in range(scenes)])
 
 

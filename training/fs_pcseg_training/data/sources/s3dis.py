@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
 from fs_pcseg_ros.io.folders import files_under
 
@@ -29,10 +30,10 @@ def find(folder: Path) -> Source:
         if path.suffix.lower() == ".txt" and path.parent.name.lower() == "annotations":
             rooms.setdefault(path.parent.parent, []).append(path)
     if not rooms:
-        raise ValueError(f"{folder} holds no Area_N/room_M/Annotations/*.txt")
+        raise InputError(f"{folder} holds no Area_N/room_M/Annotations/*.txt")
     for area in {room.parent for room in rooms}:
         if bare := [p for p in sorted(area.iterdir()) if p.is_dir() and p not in rooms and p.name[0] not in "._"]:
-            raise ValueError(f"{bare[0]} has no Annotations/*.txt")
+            raise InputError(f"{bare[0]} has no Annotations/*.txt")
     classes = load_classes("s3dis")
     return Source(Description("s3dis", classes), [partial(_room, *room, classes) for room in rooms.items()])
 
@@ -71,7 +72,7 @@ def _points(path: Path) -> np.ndarray:
             return np.empty((0, 6), np.float32)
         points = np.loadtxt(StringIO(text), np.float32, ndmin=2)
         if points.shape[1] != 6:
-            raise ValueError(f"lines must be x y z r g b, and these have {points.shape[1]} numbers")
+            raise InputError(f"lines must be x y z r g b, and these have {points.shape[1]} numbers")
         return points
 
 

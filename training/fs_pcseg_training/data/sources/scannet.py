@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.errors import reading
 from fs_pcseg_ros.io.files import read_cloud
 from fs_pcseg_ros.io.folders import files_under
@@ -30,12 +31,12 @@ def find(folder: Path, table: Path | None) -> Source:
     if tests := {scan for scan in scans if "scans_test" in scan.parts}:
         _log.warning("%d scans under scans_test are left out: ScanNet publishes no labels for them", len(tests))
     if not scans - tests:
-        raise ValueError(f"{folder} holds no sceneNNNN_NN{_MESH}")
+        raise InputError(f"{folder} holds no sceneNNNN_NN{_MESH}")
     table = table or next(
         (p for p in (*files, folder.absolute().parent / _TABLE) if p.name == _TABLE and p.exists()), None
     )
     if table is None:
-        raise ValueError(f"{_TABLE} is neither in {folder} nor beside it; name it with --label-table")
+        raise InputError(f"{_TABLE} is neither in {folder} nor beside it; name it with --label-table")
 
     classes = load_classes("scannet")
     with reading(table), table.open(newline="", encoding="utf-8-sig") as file:
@@ -53,7 +54,7 @@ def _room(scan: Path, labels: dict[str, int]) -> Room:
     with reading(segments):
         segment = np.array(json.loads(segments.read_bytes())["segIndices"])
         if len(segment) != cloud.size:
-            raise ValueError(f"it lists {len(segment)} vertices, and the mesh has {cloud.size}")
+            raise InputError(f"it lists {len(segment)} vertices, and the mesh has {cloud.size}")
     label = np.full(cloud.size, -1, np.int16)
     with reading(objects):
         for group in json.loads(objects.read_bytes())["segGroups"]:

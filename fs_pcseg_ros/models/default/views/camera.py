@@ -1,0 +1,96 @@
+"""The one picture of a cloud that one camera saw."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate, normalize
+
+from ....geometry.constants import axes
+from ....geometry.prepare import Prepared
+from .render import Projection, Views, drawable, paint
+
+PATCHES = 336  # the picture's area
+ASPECTS = tuple((4 / 3) ** power for power in (-4, -2, -1, 0, 1, 2, 4, 8))  # few, so that shapes repeat
+_LEAST_VIEW = 0.6  # of a frame's side, or as a tangent: a small thing is not magnified more than that allows
+_GAP = 3  # point spacings
+
+
+def picture_size(aspect: float, patch: int) -> tuple[int, int]:
+    """Height and width."""
+    aspect = min(ASPECTS, key=lambda other: abs(math.log(other / aspect)))
+    return patch * round((PATCHES / aspect) ** 0.5), patch * round((PATCHES * aspect) ** 0.5)
+
+
+def own_picture(cloud: Prepared, patch: int) -> Views:
+    """An organised cloud is a picture already. It is cropped to the part that has depth, and set upright."""
+    points, voxels = cloud.points, cloud.voxels
+    assert points.rgb is not None
+    height, width = points.shape
+    sampled = torch.stack([points.sample_index // width, points.sample_index % width])
+    layout = torch.cat([sampled.amin(1), sampled.amax(1) + 1, _turns_to_upright(cloud, sampled)])
+    top, left, bottom, right, turns = layout.tolist()
+    (top, bottom), (left, right) = _widen(top, bottom, height), _widen(left, right, width)
+
+    image = points.rgb.view(1, height, width, 3)[:, top:bottom, left:right].permute(0, 3, 1, 2)
+    aspect = (right - left) / (bottom - top)
+    size = picture_size(1 / aspect, patch)[::-1] if turns % 2 else picture_size(aspect, patch)
+    image = interpolate(image.float() if image.is_cuda else image, size, mode="bilinear", antialias=True)
+
+    columns, rows = torch.arange(width, device=image.device), torch.arange(height, device=image.device)[:, None]
+    column, row = (voxels.mean(pixel.expand(height, width).flatten()) + 0.5 for pixel in (columns, rows))
+    u, v = (column - left) / (right - left), (row - top) / (bottom - top)
+    for _ in range(turns):
+        u, v = v, 1 - u
+    return _one_view(image.rot90(turns, (2, 3)).contiguous() / 255, torch.stack([u, v]))
+
+
+def from_viewpoint(cloud: Prepared, patch: int) -> Views:
+    """A camera's cloud that has lost its rows is drawn again from where the camera stood."""
+    voxels = cloud.voxels
+    eye, sample = voxels.to_grid(cloud.points.viewpoint), voxels.to_grid(cloud.points.sample)
+    forward = normalize(normalize(sample - eye, dim=1).mean(0), dim=0)
+    x, _, up = axes(eye.device)
+    right = normalize(torch.linalg.cross(forward, up) + 1e-3 * x, dim=0)
+    camera = torch.stack([right, torch.linalg.cross(forward, right), forward])
+
+    def tangents(xyz: Tensor) -> Tensor:
+        seen = camera @ (xyz - eye[:, None])
+        return seen[:2] / seen[2].clamp_min(1e-3)
+
+    ordered, strays = tangents(sample.T).sort().values, len(sample) // 500
+    low, high = ordered[:, strays, None], ordered[:, -1 - strays, None]
+    extent = ((high - low) * 1.04).clamp_min(_LEAST_VIEW)
+    corner = (low + high - extent) / 2
+    aspect, filled = torch.cat([extent[0] / extent[1], ((high - low) / extent).prod(0)]).tolist()
+    height, width = picture_size(aspect, patch)
+    spacing = (filled * height * width / cloud.points.count) ** 0.5
+
+    xyz, rgb = drawable(cloud, cloud.points.valid)
+    drawn = Projection(torch.zeros_like(xyz[2], dtype=torch.long), (tangents(xyz) - corner) / extent, xyz[2])
+    shown = (drawn.uv - 0.5).abs().amax(0) < 0.5
+    image = paint(drawn, rgb, shown, (1, height, width), _GAP * max(1, spacing))
+    return _one_view(image, (tangents(voxels.centroids.T) - corner) / extent)
+
+
+def _one_view(image: Tensor, uv: Tensor) -> Views:
+    ones = torch.ones_like(uv[0, :, None])
+    return Views(image, torch.zeros_like(ones, dtype=torch.long), uv.T[:, None], ones)
+
+
+def _widen(start: int, end: int, length: int) -> tuple[int, int]:
+    span = min(length, max(end - start + 16, round(_LEAST_VIEW * length)))
+    start = max(0, min(length - span, (start + end - span) // 2))
+    return start, start + span
+
+
+def _turns_to_upright(cloud: Prepared, pixels: Tensor) -> Tensor:
+    """The quarter turns that undo a camera's mounting: those that bring "up" nearest to the top of the picture."""
+    if cloud.scene.view_direction is None:
+        return pixels.new_zeros(1)
+    rise = normalize(cloud.points.sample - cloud.points.viewpoint, dim=1) @ cloud.voxels.rotation[2]
+    pixels = pixels - pixels.float().mean(1, keepdim=True)
+    down, right = (pixels * rise).sum(1) / pixels.square().sum(1).clamp_min(1)
+    slopes = torch.stack([-down, right, down, -right])
+    clear = slopes.max() * pixels.abs().max() > 0.1  # a camera that looks straight down has no top
+    return (slopes.argmax() * clear)[None]

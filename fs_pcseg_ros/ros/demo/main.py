@@ -1,0 +1,33 @@
+"""The `segment_demo_node` executable."""
+
+import argparse
+from pathlib import Path
+
+import rclpy
+from rclpy.utilities import remove_ros_args
+
+from ...errors import InputError
+from ..system.process import ros_process
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=0, help="stop after so many labelled frames; 0: never")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--picture", type=Path, help="of the last frame")
+    options = parser.parse_args(remove_ros_args()[1:])
+    with ros_process() as stopping:
+        from .node import DemoNode  # imports torch
+
+        node = DemoNode(options.seed)
+        try:
+            while not (stopping() or 0 < options.frames <= node.labelled):
+                rclpy.spin_once(node, timeout_sec=0.2)
+            if not stopping():
+                node.finish(options.picture)
+        except (InputError, OSError) as error:
+            node.get_logger().fatal(str(error))
+            return 1
+        finally:
+            node.destroy_node()
+    return 0

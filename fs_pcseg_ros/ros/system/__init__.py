@@ -1,0 +1,1 @@
+"""The process around a node: signals, logging, DDS profiles and RViz."""
