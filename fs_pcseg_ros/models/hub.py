@@ -8,21 +8,31 @@ REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 FILE = "model.safetensors"
 
+_CURE = (
+    "Run `fs-pcseg download` once with a network, or "
+    "`fs-pcseg download --to FOLDER` elsewhere and pass that folder as `image_model`"
+)
+
 _log = logging.getLogger(__name__)
 
 
 class ImageModelError(OSError):
-    """A cloud has colour, and the image model that it calls for cannot be had."""
+    """A cloud has colour, and the image model that colour needs is not available."""
 
 
-def find_image_model(folder: Path | None = None) -> Path:
-    """The weights in `folder`; without one, the cached weights, which are downloaded if need be."""
+def find_image_model(folder: Path | None = None, download: bool = True) -> Path:
+    """Return the path of the weights in `folder` or, without a folder, in the hub's local cache.
+
+    Weights that are not cached are downloaded. With `download=False` the network is never used.
+    """
     if folder is not None:
         if not (folder / FILE).is_file():
             raise ImageModelError(f"{folder} has no {FILE}; `fs-pcseg download --to FOLDER` fills such a folder")
         return folder / FILE
     if cached := _cached():
         return cached
+    if not download:
+        raise ImageModelError(f"clouds with colour need {REPOSITORY}, which is not cached. {_CURE}")
     from huggingface_hub import hf_hub_download
 
     _log.warning("downloading %s (88 MB), which clouds with colour need", REPOSITORY)
@@ -31,13 +41,12 @@ def find_image_model(folder: Path | None = None) -> Path:
     except Exception as error:  # the hub's client raises its transport's errors, which differ between releases
         raise ImageModelError(
             f"clouds with colour need {REPOSITORY}, which is not cached and could not be downloaded "
-            f"({type(error).__name__}). Run `fs-pcseg download` once with a network, or "
-            "`fs-pcseg download --to FOLDER` elsewhere and pass that folder as `image_model`"
+            f"({type(error).__name__}). {_CURE}"
         ) from error
 
 
 def has_image_model(folder: Path | None = None) -> bool:
-    """Whether it can be loaded with no network. A folder that was named must hold it."""
+    """Return whether the weights can be loaded with no network. Raises if `folder` is given and lacks them."""
     return bool(find_image_model(folder) if folder else _cached())
 
 
