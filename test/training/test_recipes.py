@@ -5,6 +5,7 @@ from fs_pcseg_training.data.mixture import KINDS, new_scene
 from fs_pcseg_training.optimisers import rate_factor
 from fs_pcseg_training.recipe import RECIPES, load_recipe
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models.papers import METHODS
 from fs_pcseg_ros.scenes import CATEGORIES
 from fs_pcseg_ros.scenes.kit import Dice
@@ -51,11 +52,13 @@ def test_later_layers_win(tmp_path):
         ("extends: bad.yaml", "extends itself"),
         ("extends: quick", "no file"),
         ("- 1", "keys with values"),
+        ("train:\n\tsteps: 1", "bad.yaml: line 2: found character"),
+        ("seed: 99999999999999999999", "seed: Input should be less than"),
     ],
 )
 def test_a_bad_recipe_is_refused_by_its_key(text, cause, tmp_path):
     (tmp_path / "bad.yaml").write_text(text)
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(InputError, match=cause):
         load_recipe(tmp_path / "bad.yaml", "capsule")
 
 
@@ -65,5 +68,5 @@ def test_the_unseen_recipe_takes_a_whole_fold_out_of_the_scenes():
     whole, reduced = (new_scene(KINDS[2], Dice(np.random.default_rng(1)), without=w) for w in ((), how.without))
     found = [{CATEGORIES[number] for number in scene.category} for scene in (whole, reduced)]
     assert found[1] == found[0] - set(how.without) != found[0]
-    with pytest.raises(ValueError, match="no category 'chiar'"):
+    with pytest.raises(InputError, match="no category 'chiar'"):
         load_recipe("unseen", "default", changes=["generate.without=[chiar]"])

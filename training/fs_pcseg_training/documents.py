@@ -16,7 +16,11 @@ STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=Fa
 
 def read_yaml(path: Path) -> Any:
     with reading(path):
-        return yaml.safe_load(path.read_bytes())
+        try:
+            return yaml.safe_load(path.read_bytes())
+        except yaml.MarkedYAMLError as error:  # its own text spans several lines, and draws an arrow under one
+            line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+            raise InputError(f"{line}{error.problem}") from error
 
 
 def checked(kind: type[T], content: Any, source: object) -> T:

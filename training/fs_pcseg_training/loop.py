@@ -133,9 +133,11 @@ def _resume(run: Run, identity: dict[str, Any], parts: list[nn.Module | torch.op
     if run.team.leads and run.progress.exists():
         with reading(run.progress):
             state = torch.load(run.progress, map_location="cpu", weights_only=True)
+            if not (isinstance(state, dict) and "identity" in state):
+                raise InputError("it is not the progress of a training run; move or delete it")
     if (state := run.team.leaders(state)) is None:
         return 0
-    if differing := [key for key in identity if state.get("identity", {}).get(key) != identity[key]]:
+    if differing := [key for key in identity if state["identity"].get(key) != identity[key]]:
         raise InputError(f"{run.progress} belongs to a run with another {differing[0]}; move or delete it")
     for part, saved in zip(parts, state["parts"], strict=True):
         part.load_state_dict(saved)

@@ -78,7 +78,7 @@ class Generation:
 @with_config(STRICT)
 @dataclass(frozen=True)
 class Recipe:
-    seed: NonNegativeInt = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     model: Settings = Settings()  # noqa: RUF009
     pretrain: Schedule = Schedule()
     train: Schedule = Schedule()
@@ -123,9 +123,9 @@ def _section(content: Any, name: str, source: object) -> dict[str, Any]:
 def _change(text: str) -> dict[str, Any]:
     keys, equals, value = text.partition("=")
     try:
-        if equals:
+        if keys and equals:
             return reduce(lambda inner, key: {key: inner}, reversed(keys.strip().split(".")), yaml.safe_load(value))
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):  # YAML raises the latter for a date that does not exist
         pass
     raise InputError(f"a setting is written like train.steps=100, not {text!r}")
 

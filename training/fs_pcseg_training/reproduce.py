@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.io.tables import table
 from fs_pcseg_ros.runtime.staging import write_json
 
@@ -36,9 +37,18 @@ class Table:
     changes: Sequence[str] = ()
     episodes: int | None = None
 
+    def check(self, dataset: Dataset) -> None:
+        """Refuse a bad choice before the first cell is trained, and not when its own turn comes."""
+        for name, counts in (("ways", self.ways), ("shots", self.shots), ("episodes", [self.episodes])):
+            if too_few := [count for count in counts if count is not None and count < 1]:
+                raise InputError(f"{name} must be at least 1, not {too_few[0]}")
+        for fold in self.folds:
+            dataset.classes.tested(fold)
+
 
 def reproduce(wanted: Table, dataset: Dataset, folder: Path, team: Team) -> str:
     """The table, which is also written to `table.md`."""
+    wanted.check(dataset)
     name = dataset.description.name
     recipes = {model: load_recipe(wanted.recipe, model, name, wanted.changes) for model in wanted.models}
     published = read_yaml(_PUBLISHED).get(name, {})

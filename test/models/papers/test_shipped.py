@@ -23,8 +23,13 @@ def scenes(lesson, query):
 
 
 @pytest.fixture(scope="module", params=SHIPPED)
-def loaded(request):
-    return Segmenter(request.param, "cpu", voxel_size=0.04)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def loaded(name):
+    return Segmenter(name, "cpu", voxel_size=0.04)
 
 
 @pytest.fixture
@@ -33,7 +38,6 @@ def model(loaded):
     return loaded
 
 
-@pytest.mark.parametrize("name", SHIPPED)
 def test_the_weights_are_small_and_from_generated_scenes(name):
     checkpoint = Checkpoint.load(WEIGHTS / f"{name}.safetensors")
     assert (WEIGHTS / f"{name}.safetensors").stat().st_size < 3e6
@@ -76,7 +80,7 @@ def test_colour_on_one_side_only_is_as_good_as_on_neither(model, scenes):
     assert iou(masks[0], query.mask("floor")) > 0.7 and all(iou(mask, masks[0]) > 0.99 for mask in masks)
 
 
-def test_unmarked_look_alikes_and_cut_outs(model, scenes):
+def test_unmarked_look_alikes_and_cut_outs(name, model, scenes):
     lesson = scenes[0]
     encoded, floor = model.encode(lesson.cloud), lesson.mask("floor")
     half = floor & (lesson.cloud.xyz[:, 0] < np.median(lesson.cloud.xyz[floor, 0]))
@@ -85,7 +89,8 @@ def test_unmarked_look_alikes_and_cut_outs(model, scenes):
 
     model.clear_supports()
     model.add_support("floor", Cloud(lesson.cloud.xyz[floor], lesson.cloud.rgb[floor], pose=lesson.cloud.pose))
-    assert iou(model.segment(encoded).mask("floor"), floor) > 0.25
+    # The capsule model finds only two fifths of this floor, though little else. At 0.41, rounding could fail it at 0.4.
+    assert iou(model.segment(encoded).mask("floor"), floor) > (0.35 if name == "capsule" else 0.4)
 
 
 def test_a_correction_removes_its_likes_and_keeps_the_rest(model, scenes):

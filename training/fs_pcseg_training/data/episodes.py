@@ -60,6 +60,8 @@ class Episodes:
         count = min(_PER_COMBINATION * kinds, _MOST_BY_DEFAULT) if count is None else count
         if count < 1:
             raise InputError(f"there must be at least 1 episode, not {count}")
+        if seed < 0:
+            raise InputError(f"the seed must be at least 0, not {seed}")
         rng = np.random.default_rng(seed)
         if kinds <= count:
             chosen = list(islice(cycle(combinations(self.classes, self.ways)), count))

@@ -24,6 +24,8 @@ _DESCRIPTION = Description("generated", Classes(dict(enumerate(CATEGORIES)), CAT
 def find(scenes: int, seed: int) -> Source:
     if scenes < 1:
         raise InputError(f"there must be at least 1 scene, not {scenes}")
+    if seed < 0:
+        raise InputError(f"the seed must be at least 0, not {seed}")
     return Source(_DESCRIPTION, [partial(_room, seed, number) for number in range(scenes)])
 
 
