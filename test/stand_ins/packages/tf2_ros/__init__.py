@@ -1,0 +1,58 @@
+"""A stand-in for tf2_ros. There is no wheel of tf2_msgs either, so each transform travels as a message of its own."""
+
+from geometry_msgs.msg import TransformStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from .buffer import Buffer
+from .exceptions import (
+    ConnectivityException,
+    ExtrapolationException,
+    InvalidArgumentException,
+    LookupException,
+    TransformException,
+)
+
+__all__ = [
+    "Buffer",
+    "ConnectivityException",
+    "ExtrapolationException",
+    "InvalidArgumentException",
+    "LookupException",
+    "StaticTransformBroadcaster",
+    "TransformBroadcaster",
+    "TransformException",
+    "TransformListener",
+]
+
+_VOLATILE = QoSProfile(depth=100)
+_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class TransformListener:
+    def __init__(self, buffer, node):
+        self.buffer = buffer
+        self.node = node
+        self._subscriptions = [
+            node.create_subscription(TransformStamped, "/tf", lambda t: buffer.set_transform(t, ""), _VOLATILE),
+            node.create_subscription(
+                TransformStamped, "/tf_static", lambda t: buffer.set_transform_static(t, ""), _LATCHED
+            ),
+        ]
+
+    def unregister(self):
+        for subscription in self._subscriptions:
+            self.node.destroy_subscription(subscription)
+
+
+class TransformBroadcaster:
+    def __init__(self, node):
+        self.pub_tf = node.create_publisher(TransformStamped, "/tf", _VOLATILE)
+
+    def sendTransform(self, transform):
+        for entry in transform if isinstance(transform, list) else [transform]:
+            self.pub_tf.publish(entry)
+
+
+class StaticTransformBroadcaster(TransformBroadcaster):
+    def __init__(self, node):
+        self.pub_tf = node.create_publisher(TransformStamped, "/tf_static", _LATCHED)
