@@ -3,10 +3,12 @@ import sys
 from unittest.mock import patch
 
 import pytest
+import stand_ins
 
 from fs_pcseg_ros.ros.system.loopback import loopback_environment
 
 rclpy = pytest.importorskip("rclpy")
+stand_ins.install()
 
 from ros_helpers import Robot  # noqa: E402
 from std_srvs.srv import Trigger  # noqa: E402

@@ -62,11 +62,13 @@ def test_it_can_be_managed_and_reconfigured(robot, lesson):
         pytest.param(
             {"fixed_frame": "map"},
             "needs tf2_ros",
-            marks=pytest.mark.skipif(bool(find_spec("tf2_ros")), reason="tf2_ros is installed"),
+            marks=pytest.mark.skipif("stand_ins" not in find_spec("tf2_ros").origin, reason="tf2_ros is installed"),
         ),
     ],
 )
-def test_bad_settings_stop_it_with_the_reason(robot, parameters, cause):
+def test_bad_settings_stop_it_with_the_reason(robot, parameters, cause, monkeypatch):
+    if cause == "needs tf2_ros":
+        monkeypatch.delenv("PYTHONPATH")
     assert robot.start(**parameters).process.wait(90) == 1
     assert cause in robot.log
     assert "Traceback" not in robot.log
