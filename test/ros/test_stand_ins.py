@@ -9,7 +9,6 @@ from importlib.util import module_from_spec, spec_from_file_location
 import numpy as np
 import pytest
 import stand_ins
-import yaml
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from rclpy.time import Time
 
@@ -51,8 +50,8 @@ def answer(buffer, target, source, time):
     return [*matrix(found.transform.translation, found.transform.rotation).flat, found.header.stamp.sec]
 
 
-def parents(buffer):
-    return {child: frame["parent"] for child, frame in yaml.safe_load(buffer.all_frames_as_yaml()).items()}
+def edges(buffer):
+    return sorted(buffer.all_frames_as_string().splitlines())
 
 
 def test_both_buffers_give_the_same_answers(stand_in):
@@ -60,7 +59,6 @@ def test_both_buffers_give_the_same_answers(stand_in):
 
     rng = np.random.default_rng(0)
     real, ours = tf2_ros.Buffer(), stand_in.Buffer()
-    assert yaml.safe_load(real.all_frames_as_yaml()) == yaml.safe_load(ours.all_frames_as_yaml())
     for link in STATIC_LINKS:
         transform = random_transform(rng, link, 1)
         for buffer in (real, ours):
@@ -69,12 +67,13 @@ def test_both_buffers_give_the_same_answers(stand_in):
     for start, clear in ((100, False), (50, False), (50, True)):
         for buffer in (real, ours) if clear else ():
             buffer.clear()
+        assert edges(ours) == edges(real)
         for second in range(start, start + 5):
             for lag, link in enumerate(MOVING_LINKS):
                 transform = random_transform(rng, link, second - lag / 4)
                 for buffer in (real, ours):
                     buffer.set_transform(transform, "test")
-        assert parents(ours) == parents(real)
+        assert edges(ours) == edges(real)
         for _ in range(500):
             target, source = rng.choice(FRAMES, 2, replace=False).tolist()
             time = Time(seconds=float(rng.choice([0, start + 2, start + rng.uniform(-1, 5)])))

@@ -32,16 +32,18 @@ class TransformListener:
     def __init__(self, buffer, node):
         self.buffer = buffer
         self.node = node
-        self._subscriptions = [
-            node.create_subscription(TransformStamped, "/tf", lambda t: buffer.set_transform(t, ""), _VOLATILE),
-            node.create_subscription(
-                TransformStamped, "/tf_static", lambda t: buffer.set_transform_static(t, ""), _LATCHED
-            ),
-        ]
+        self.tf_sub = node.create_subscription(TransformStamped, "/tf", self.callback, _VOLATILE)
+        self.tf_static_sub = node.create_subscription(TransformStamped, "/tf_static", self.static_callback, _LATCHED)
+
+    def callback(self, data):
+        self.buffer.set_transform(data, "stand-in")
+
+    def static_callback(self, data):
+        self.buffer.set_transform_static(data, "stand-in")
 
     def unregister(self):
-        for subscription in self._subscriptions:
-            self.node.destroy_subscription(subscription)
+        self.node.destroy_subscription(self.tf_sub)
+        self.node.destroy_subscription(self.tf_static_sub)
 
 
 class TransformBroadcaster:

@@ -2,7 +2,6 @@ import threading
 from bisect import bisect_left
 
 import numpy as np
-import yaml
 from geometry_msgs.msg import TransformStamped, Vector3
 from rclpy.time import Time
 
@@ -47,14 +46,13 @@ class Buffer:
         with self._changed:
             self._moving.clear()
 
-    def all_frames_as_yaml(self):
+    def all_frames_as_string(self):
         with self._changed:
-            frames = {child: {"parent": self._parents[child]} for child in self._static | self._moving}
-            for child, frame in frames.items():
-                stamps = self._moving.get(child, [0])
-                frame["most_recent_transform"] = max(stamps) / _SECOND
-                frame["oldest_transform"] = min(stamps) / _SECOND
-        return yaml.safe_dump(frames or [])
+            known = self._static | self._moving
+            return "".join(
+                f"Frame {child} exists with parent {parent if child in known else 'NO_PARENT'}.\n"
+                for child, parent in self._parents.items()
+            )
 
     def can_transform(self, target_frame, source_frame, time, timeout=None):
         def possible():
@@ -78,9 +76,6 @@ class Buffer:
         found.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
         found.transform.rotation = pose.orientation
         return found
-
-    def get_latest_common_time(self, target_frame, source_frame):
-        return Time.from_msg(self.lookup_transform(target_frame, source_frame, Time()).header.stamp)
 
     def _link(self, transform):
         child = transform.child_frame_id.removeprefix("/")
