@@ -32,6 +32,11 @@ class Blocks(NamedTuple):
     def flatten(self) -> "Blocks":
         return Blocks(self.inputs.flatten(0, -3), self.valid.flatten(0, -2), self.thinning)
 
+    def split(self, count: int) -> tuple["Blocks", "Blocks"]:
+        """The first `count` blocks of each episode, and the others."""
+        first = Blocks(self.inputs[:, :count], self.valid[:, :count], self.thinning)
+        return first, Blocks(self.inputs[:, count:], self.valid[:, count:], self.thinning)
+
 
 def from_corner(xyz: Tensor) -> Tensor:
     return xyz - xyz.amin(-2, keepdim=True)

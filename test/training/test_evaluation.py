@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from fs_pcseg_training import stages
+from fs_pcseg_training import reproduce, stages
 from fs_pcseg_training.data.episodes import Episode
 from fs_pcseg_training.evaluation.scores import class_iou, interval, mean_iou, overlap
 from training_helpers import QUICK, run
@@ -75,8 +77,28 @@ def test_a_table_is_resumed_and_a_changed_setting_is_run_anew(toy, tmp_path, mon
     assert run(*command, "--models", "protonet", "--ways", 1) == 0
     assert run(*command, "--models", "protonet", "mpti", "--ways", 1, 2) == 0
     assert trained == ["protonet", "mpti", "protonet", "mpti"] and len(list(tmp_path.glob("encoder*.safetensors"))) == 1
-    assert len((tmp_path / "table.md").read_text().splitlines()) == 2 + 4
+    assert len(re.findall(r"\| uniform .* \d+\.\d ± \d+\.\d ", (tmp_path / "table.md").read_text("utf-8"))) == 4
     assert run(*command, "--models", "mpti", "--ways", 1, "--set", "model.prototypes=3") == 0 and len(trained) == 5
+
+
+@pytest.mark.parametrize("name", ["capsule-ablation", "scat-ablation"])
+def test_each_row_of_an_ablation_is_another_model_beside_its_published_score(name, toy, tmp_path, monkeypatch):
+    settings = set()
+
+    def cell(model, recipe, dataset, fold, *_):
+        settings.add(recipe.model)
+        return SimpleNamespace(miou=40 + 10 * fold, interval=[(37, 43), (46, 54)][fold])
+
+    monkeypatch.setattr(reproduce, "_cell", cell)
+    index = (toy.folder / "dataset.json").read_text()
+    (tmp_path / "dataset.json").write_text(index.replace('"toy"', '"s3dis"'))
+    options = ("--set", "episodes={sampler: paper, select_on_test_classes: true}", "--protocols", "paper", "uniform")
+    assert run("reproduce", name, tmp_path, "--output", tmp_path, "--device", "cpu", *options) == 0
+    text = (tmp_path / "table.md").read_text("utf-8")
+    figures = r"\| 40.0 ± 3.0 \| 50.0 ± 4.0 \| 45.0 ± 2.5 \|"
+    assert len(settings) == 5
+    assert len(re.findall(rf"\| paper, chosen on the test classes .*{figures} \d\d\.\d", text)) == 5
+    assert len(re.findall(rf"\| uniform  .*{figures} +\|", text)) == 5
 
 
 def test_scannet_runs_from_prepare_to_evaluate(data, tmp_path, capsys):

@@ -12,20 +12,17 @@ from fs_pcseg_ros.runtime.staging import write_json
 
 from . import stages
 from .data.classes import load_classes
-from .data.dataset import Dataset, Source, write_dataset
+from .data.dataset import Dataset, Description, Source, write_dataset
 from .data.sources import attmpti, folder, generated, s3dis, scannet
 from .distributed import join_team
 from .evaluation.evaluate import Test
 from .evaluation.evaluate import evaluate as evaluate_model
 from .loop import Run
+from .papers import conversion
 from .recipe import Recipe, load_recipe
 from .reproduce import Table
 from .reproduce import reproduce as reproduce_table
-
-_TABLES = {
-    "capsule": ("protonet", "attprotonet", "mpti", "attmpti", "capsule"),
-    "scat": ("protonet", "mpti", "attmpti", "3cat", "scat"),
-}
+from .tables import TABLES, method_rows
 
 
 def prepare(options: Namespace) -> None:
@@ -45,9 +42,19 @@ def train(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     dataset = Dataset(options.data)
-    chosen = {name: getattr(options, name) for name in ("protocol", "fold", "ways", "shots", "episodes", "seed")}
-    lists = {"load": options.load_episodes, "save": options.save_episodes}
-    test = Test(**chosen, **lists, block_rule=options.block_rule, shuffle=options.shuffle, colour=not options.no_colour)
+    test = Test(
+        protocol=options.protocol,
+        fold=options.fold,
+        ways=options.ways,
+        shots=options.shots,
+        episodes=options.episodes,
+        seed=options.seed,
+        block_rule=options.block_rule,
+        shuffle=options.shuffle,
+        colour=not options.no_colour,
+        load=options.load_episodes,
+        save=options.save_episodes,
+    )
     with join_team(options.device) as team:
         for path in filter(None, (options.json, options.save_episodes)):
             if team.leaders(path.exists()) and not options.overwrite:
@@ -61,23 +68,32 @@ def evaluate(options: Namespace) -> None:
 
 def reproduce(options: Namespace) -> None:
     dataset = Dataset(options.data)
-    models, folds = options.models or _TABLES[options.paper], options.folds or range(len(dataset.classes.folds))
-    for model in models:
+    layout = TABLES[options.table]
+    for model in options.models or ():
         _check_model(model, (*METHODS,))
     wanted = Table(
-        models,
-        options.protocols,
-        folds,
-        options.ways,
-        options.shots,
-        options.recipe,
-        _changes(options),
-        options.episodes,
+        rows=method_rows(*options.models) if options.models else layout.rows,
+        protocols=options.protocols,
+        folds=options.folds or range(len(dataset.classes.folds)),
+        ways=options.ways or layout.ways,
+        shots=options.shots or layout.shots,
+        recipe=options.recipe,
+        changes=_changes(options),
+        episodes=options.episodes,
     )
     with join_team(options.device) as team:
         text = reproduce_table(wanted, dataset, options.output, team)
         if team.leads:
             print(text)
+
+
+def convert(options: Namespace) -> None:
+    if options.output.exists() and not options.overwrite:
+        raise InputError(f"{options.output} exists; --overwrite replaces it")
+    data = Description(_data_name(options), load_classes(options.classes))
+    checkpoint = conversion.convert(options.input, options.model, data, options.fold, options.set)
+    checkpoint.save(options.output)
+    print(f"Wrote {options.output}: {checkpoint.method}, trained on {checkpoint.trained_on}")
 
 
 def _run_stage(stage: Callable[..., None], options: Namespace) -> None:
@@ -96,18 +112,22 @@ def _source(options: Namespace) -> Source:
             return scannet.find(options.input, options.label_table)
         case "generated":
             return generated.find(options.scenes, options.seed)
-    name = (
-        Path(options.classes).stem.lower().removesuffix("-benchmark")
-        if options.classes
-        else options.input.resolve().name
-    )
-    name = "own data" if name == "generated" else name  # that name vouches for where a checkpoint's data came from
+    name = _data_name(options)
     if options.source == "attmpti":
         return attmpti.find(options.input, name, load_classes(options.classes))
-    classes, listed = (
-        (load_classes(options.classes), [Path(options.classes).resolve()]) if options.classes else (None, [])
-    )
-    return folder.find(options.input, name, classes, options.label_field, listed)
+    if not options.classes:
+        return folder.find(options.input, name, None, options.label_field, besides=[])
+    classes = load_classes(options.classes)
+    return folder.find(options.input, name, classes, options.label_field, besides=[Path(options.classes).resolve()])
+
+
+def _data_name(options: Namespace) -> str:
+    """Data is named after its list of classes, or else after its folder."""
+    if options.classes:
+        name = Path(options.classes).stem.lower().removesuffix("-benchmark")
+    else:
+        name = options.input.resolve().name
+    return "own data" if name == "generated" else name  # that name vouches for where a checkpoint's data came from
 
 
 def _recipe(options: Namespace, dataset: Dataset | None) -> Recipe:

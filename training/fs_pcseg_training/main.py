@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fs_pcseg_ros.cli.run import add_device_options, run
 
+from .tables import TABLES
+
 _MODELS = "default, capsule, scat, 3cat, attmpti, mpti, attprotonet or protonet"
 
 
@@ -19,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _train(commands.add_parser("train", help="train a paper's method on episodes, or fine-tune the default model"))
     _evaluate(commands.add_parser("evaluate", help="score a model on seeded episodes"))
     _reproduce(commands.add_parser("reproduce", help="pretrain, train and evaluate a paper's whole table"))
+    _convert(commands.add_parser("convert", help="import a checkpoint that AttMPTI's public code wrote"))
     return run(parser, argv)
 
 
@@ -101,15 +104,29 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     add_device_options(parser)
 
 
+def _convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "input", type=Path, metavar="CHECKPOINT", help="a checkpoint.tar: an encoder or a whole network"
+    )
+    parser.add_argument("--output", type=Path, required=True, help="the checkpoint to write (.safetensors)")
+    parser.add_argument("--classes", required=True, help="what it was trained on: s3dis, scannet or a file of classes")
+    parser.add_argument("--fold", type=int, required=True, help="the fold that it held out (its --cvfold)")
+    parser.add_argument(
+        "--model", choices=("attmpti", "mpti", "attprotonet", "protonet"), help="a whole network's method"
+    )
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as model.sigma=5")
+    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+
+
 def _reproduce(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Started again, it does only what is missing."
-    parser.add_argument("paper", choices=("capsule", "scat"), help="whose methods make the rows")
+    parser.add_argument("table", choices=TABLES, help="a paper's comparison of methods, or its ablation")
     parser.add_argument("data", type=Path, help="a prepared data set")
     parser.add_argument("--output", type=Path, required=True, metavar="FOLDER", help="for checkpoints and results")
-    parser.add_argument("--models", nargs="+", metavar="MODEL", help="instead of the paper's")
+    parser.add_argument("--models", nargs="+", metavar="MODEL", help="instead of the table's rows")
     parser.add_argument("--protocols", nargs="+", choices=("paper", "uniform"), default=["paper"])
     parser.add_argument("--folds", nargs="+", type=int, help="default: all")
-    parser.add_argument("--ways", nargs="+", type=int, default=[1, 2, 3], help="default: 1 2 3")
-    parser.add_argument("--shots", nargs="+", type=int, default=[1, 5], help="default: 1 5")
+    parser.add_argument("--ways", nargs="+", type=int, help="default: 1 2 3; for an ablation, the paper's")
+    parser.add_argument("--shots", nargs="+", type=int, help="default: 1 5; for an ablation, 1")
     parser.add_argument("--episodes", type=int, help="to test; default: 100 for each combination of classes")
     _add_recipe_options(parser, "paper")

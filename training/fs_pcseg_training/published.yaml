@@ -1,5 +1,6 @@
 # mIoU on folds 0 and 1, by ways x shots, under the papers' sampler. The 2- and 3-way figures are from the capsule
 # paper's tables 2 and 3. The 1-way figures, and those of SCAT and 3CAT, are from the SCAT paper's tables 1 and 2.
+# The ablations are from the capsule paper's table 7 and the SCAT paper's table 4.
 s3dis:
   protonet: {1x1: [57.23, 58.53], 1x5: [63.47, 64.58], 2x1: [48.39, 49.98], 2x5: [57.34, 63.22], 3x1: [40.81, 45.07], 3x5: [49.05, 53.42]}
   attprotonet: {2x1: [50.98, 51.90], 2x5: [61.02, 65.25], 3x1: [42.16, 46.76], 3x5: [52.20, 56.20]}
@@ -8,6 +9,13 @@ s3dis:
   capsule: {2x1: [60.75, 60.81], 2x5: [65.27, 69.12], 3x1: [47.37, 50.68], 3x5: [55.19, 58.49]}
   3cat: {1x1: [67.76, 68.89], 1x5: [69.43, 69.78], 2x1: [53.96, 56.72], 2x5: [62.26, 68.94]}
   scat: {1x1: [69.37, 70.56], 1x5: [70.13, 71.36], 2x1: [54.92, 56.74], 2x5: [64.24, 69.03]}
+  enhancement only: {2x1: [56.78, 57.78]}
+  capsules only: {2x1: [57.54, 57.81]}
+  enhancement and capsules: {2x1: [58.79, 58.44]}
+  octants only: {1x1: [68.34, 70.17]}
+  halves only: {1x1: [66.42, 69.98]}
+  whole only: {1x1: [67.74, 68.88]}
+  random split: {1x1: [65.68, 69.41]}
 scannet:
   protonet: {1x1: [50.21, 51.45], 1x5: [59.04, 60.54], 2x1: [33.92, 30.95], 2x5: [45.34, 42.01], 3x1: [28.47, 26.13], 3x5: [37.36, 34.98]}
   attprotonet: {2x1: [37.99, 34.67], 2x5: [52.18, 46.89], 3x1: [32.08, 28.96], 3x5: [44.49, 39.45]}
@@ -16,3 +24,6 @@ scannet:
   capsule: {2x1: [47.40, 45.54], 2x5: [59.16, 55.73], 3x1: [37.51, 34.08], 3x5: [49.48, 45.03]}
   3cat: {1x1: [55.41, 58.52], 1x5: [64.37, 65.06], 2x1: [43.86, 45.27], 2x5: [51.95, 56.63]}
   scat: {1x1: [56.49, 59.22], 1x5: [65.19, 66.82], 2x1: [45.24, 45.90], 2x5: [55.38, 57.11]}
+  enhancement only: {2x1: [45.11, 42.89]}
+  capsules only: {2x1: [44.82, 42.31]}
+  enhancement and capsules: {2x1: [46.20, 44.27]}

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import product
+from math import hypot
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -22,13 +23,15 @@ from .evaluation.evaluate import LEAK, Test, evaluate
 from .evaluation.report import Report
 from .loop import Run
 from .recipe import Recipe, load_recipe
+from .tables import Row
 
 _PUBLISHED = Path(__file__).parent / "published.yaml"
+_MARGINS = "± is half the width of the 95% interval over test episodes; it leaves out how training runs differ"
 
 
 @dataclass(frozen=True)
 class Table:
-    models: Sequence[str]
+    rows: Sequence[Row]
     protocols: Sequence[Sampler]
     folds: Sequence[int]
     ways: Sequence[int]
@@ -50,23 +53,37 @@ def reproduce(wanted: Table, dataset: Dataset, folder: Path, team: Team) -> str:
     """The table, which is also written to `table.md`."""
     wanted.check(dataset)
     name = dataset.description.name
-    recipes = {model: load_recipe(wanted.recipe, model, name, wanted.changes) for model in wanted.models}
+    recipes = {row: load_recipe(wanted.recipe, row.model, name, [*wanted.changes, *row.changes]) for row in wanted.rows}
     published = read_yaml(_PUBLISHED).get(name, {})
-    rows = [["Protocol", "Method", "Ways", "Shots", *(f"S{fold}" for fold in wanted.folds), "Mean", "Published"]]
-    for protocol, ways, shots, model in product(wanted.protocols, wanted.ways, wanted.shots, wanted.models):
-        rules = recipes[model].episodes
-        select = rules.select_on_test_classes and protocol == "paper"
-        rules = replace(rules, ways=ways, shots=shots, sampler=protocol, select_on_test_classes=select)
-        recipe = replace(recipes[model], episodes=rules)
-        scores = [_cell(model, recipe, dataset, fold, wanted.episodes, folder, team).miou for fold in wanted.folds]
-        theirs = published.get(model, {}).get(f"{ways}x{shots}") if protocol == "paper" else None
-        theirs = f"{mean(theirs[fold] for fold in wanted.folds):.1f}" if theirs and max(wanted.folds) < 2 else ""
-        figures = (f"{score:.1f}" for score in (*scores, mean(scores)))
-        rows.append([protocol + ", chosen on test" * select, model, str(ways), str(shots), *figures, theirs])
-    text = table(rows) + (f"\n\nNote: {LEAK}" if "paper" in wanted.protocols else "")
+    lines = [["Protocol", "Method", "Ways", "Shots", *(f"S{fold}" for fold in wanted.folds), "Mean", "Published"]]
+    for protocol, ways, shots, row in product(wanted.protocols, wanted.ways, wanted.shots, wanted.rows):
+        rules = recipes[row].episodes
+        chosen_on_test = rules.select_on_test_classes and protocol == "paper"
+        rules = replace(rules, ways=ways, shots=shots, sampler=protocol, select_on_test_classes=chosen_on_test)
+        recipe = replace(recipes[row], episodes=rules)
+        reports = [_cell(row.model, recipe, dataset, fold, wanted.episodes, folder, team) for fold in wanted.folds]
+        theirs = published.get(row.name, {}).get(f"{ways}x{shots}", []) if protocol == "paper" else []
+        lines.append(
+            [
+                f"{protocol}, chosen on the test classes" if chosen_on_test else protocol,
+                row.name,
+                str(ways),
+                str(shots),
+                *(_mean_with_margin([report]) for report in reports),
+                _mean_with_margin(reports),
+                f"{mean(theirs[fold] for fold in wanted.folds):.1f}" if max(wanted.folds) < len(theirs) else "",
+            ]
+        )
+    text = table(lines) + f"\n\nNote: {_MARGINS}" + (f"\nNote: {LEAK}" if "paper" in wanted.protocols else "")
     if team.leads:
         (folder / "table.md").write_text(text + "\n", "utf-8")
     return text
+
+
+def _mean_with_margin(reports: Sequence[Report]) -> str:
+    """The folds' episodes are drawn independently, so their margins add in quadrature."""
+    margins = [(report.interval[1] - report.interval[0]) / 2 for report in reports]
+    return f"{mean(report.miou for report in reports):.1f} ± {hypot(*margins) / len(reports):.1f}"
 
 
 def _cell(

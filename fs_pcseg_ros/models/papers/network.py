@@ -24,14 +24,21 @@ class Network(nn.Module):
         `blocks` is (E, ways * shots + queries, n): each episode's supports, then its queries. `masks` is
         (E, ways, shots, n) and marks each support's own class.
         """
-        episodes, ways, shots, _ = masks.shape
-        split = ways * shots
-        features = self.embedding(blocks.flatten()).unflatten(0, (episodes, -1))
-        groups = self._groups(features[:, :split], blocks.valid[:, :split].view_as(masks), masks, blocks.thinning)
-        queries = Blocks(blocks.inputs[:, split:], blocks.valid[:, split:], blocks.thinning)
-        count = queries.valid.shape[1]
-        prepared = tuple(t.repeat_interleave(count, 0) for t in self.head.prepare(groups, blocks.thinning))
-        return self.head(prepared, features[:, split:].flatten(0, 1), queries.flatten()).unflatten(0, (episodes, count))
+        episodes, ways, shots, points = masks.shape
+        supports, queries = blocks.split(ways * shots)
+        if self.training and self.settings.separate_batches:
+            support_features, query_features = self._embed(supports), self._embed(queries)
+        else:
+            support_features, query_features = self._embed(blocks).tensor_split([ways * shots], 1)
+        groups = self._groups(support_features, supports.valid.view_as(masks), masks, blocks.thinning)
+        prepared = self.head.prepare(groups, blocks.thinning)
+
+        if self.settings.joint_graph:  # the head takes an episode's queries as one long block
+            queries = Blocks(queries.inputs.flatten(1, 2)[:, None], queries.valid.flatten(1)[:, None], blocks.thinning)
+            query_features = query_features.flatten(1, 2)[:, None]
+        prepared = tuple(tensor.repeat_interleave(query_features.shape[1], 0) for tensor in prepared)
+        logits = self.head(prepared, query_features.flatten(0, 1), queries.flatten())
+        return logits.reshape(episodes, -1, points, 1 + ways)
 
     def folded(self) -> "Network":
         """Ready for inference, and no longer for training or saving."""
@@ -40,6 +47,9 @@ class Network(nn.Module):
                 module.fold()
         return self.requires_grad_(False)
 
+    def _embed(self, blocks: Blocks) -> Tensor:
+        return self.embedding(blocks.flatten()).unflatten(0, blocks.valid.shape[:2])
+
     def _groups(self, features: Tensor, valid: Tensor, masks: Tensor, thinning: int) -> Groups:
         """The background pools the unmarked points of every way and shot."""
         episodes, ways, shots, points = masks.shape
@@ -47,6 +57,9 @@ class Network(nn.Module):
         members = torch.cat([(~masks & valid)[:, None], own], 1).flatten(2)
         sizes = valid.sum((2, 3))
         share = members.sum(2) / torch.cat([sizes.sum(1, keepdim=True), sizes], 1)
+        # Each support block counts equally in a group's mean, however many of its points are members.
+        members_in_block = members.unflatten(2, (ways * shots, points)).sum(3)
+        weights = 1 / members_in_block.clamp_min(1).repeat_interleave(points, 2)
 
         # Members move to the front. Where only a sample is wanted, a point's row decides, and not its block's.
         turn = torch.where(members, golden(points, masks.device).float().repeat(ways * shots), 2)
@@ -55,6 +68,7 @@ class Network(nn.Module):
         kept = turn < 2
         if self.settings.most_keys and (most := max(ways * shots, self.settings.most_keys // thinning)) < length:
             kept, length = turn < turn[..., most, None], most
-        order = order[..., :length] + ways * shots * points * torch.arange(episodes, device=masks.device)[:, None, None]
-        rows = features.flatten(0, 2).index_select(0, order.flatten())
-        return Groups(rows.view(*order.shape, -1), kept[..., :length], share)
+        order = order[..., :length]
+        first_row = ways * shots * points * torch.arange(episodes, device=masks.device)[:, None, None]
+        rows = features.flatten(0, 2).index_select(0, (first_row + order).flatten())
+        return Groups(rows.view(*order.shape, -1), kept[..., :length], share, weights.gather(2, order))

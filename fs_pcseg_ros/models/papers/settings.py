@@ -20,6 +20,10 @@ class Settings:
     attention_dropout: float = 0.1
     capsules: bool = False
     routing_iterations: int = 3
+    separate_batches: bool = False  # in training, supports and queries each get batch norm statistics of their own
+
+    # The prototype head
+    distance: Literal["cosine", "euclidean"] = "cosine"
 
     # The propagation head
     prototypes: int = 100
@@ -27,6 +31,7 @@ class Settings:
     graph_neighbours: int = 200
     sigma: float = 1.0
     alpha: float = 0.99
+    joint_graph: bool = False  # one graph holds all of an episode's queries; a whole scene still has one for each block
 
     # The transformer head
     layers: tuple[Split, ...] = ("octants", "halves", "whole")
@@ -44,6 +49,8 @@ class Settings:
                     raise InputError(f"{field.name} must be at least 0 and below 1, not {value}")
             elif type(value) in (int, float) and not value > 0:
                 raise InputError(f"{field.name} must be above 0, not {value}")
+        if self.joint_graph and self.head != "propagation":
+            raise InputError(f"joint_graph is for the propagation head, and this model has the {self.head} head")
         if not self.layers:
             raise InputError("layers must name at least one layer")
 

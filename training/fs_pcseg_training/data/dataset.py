@@ -37,6 +37,16 @@ class Description:
         if not (0 < self.block_size < np.inf and self.min_points > 0):
             raise InputError("the block size and the minimum of points must be above 0")
 
+    def provenance(self, fold: int | None, start: Checkpoint | None = None) -> tuple[dict[str, Any], str]:
+        """For the checkpoint of a run on this data: a part of its configuration, and its note."""
+        trained = [self.classes.names[i] for i in self.classes.trained(fold)]
+        note = "generated scenes only" if self.name == "generated" else self.name
+        note += "" if fold is None else f", without the classes of fold {fold}"
+        if start:
+            trained = list(dict.fromkeys(trained + start.config.get("trained_classes", [])))
+            note += "" if start.trained_on == note else f"; before that, {start.trained_on}"
+        return {"data": asdict(self), "fold": fold, "trained_classes": trained}, note
+
 
 @dataclass(frozen=True)
 class Source:
@@ -72,16 +82,6 @@ class Dataset:
 
     def __iter__(self) -> Iterator[Room]:
         return map(self.room, range(len(self.names)))
-
-    def provenance(self, fold: int | None, start: Checkpoint | None = None) -> tuple[dict[str, Any], str]:
-        """For the checkpoint of a run on this data: a part of its configuration, and its note."""
-        trained = [self.classes.names[i] for i in self.classes.trained(fold)]
-        note = "generated scenes only" if self.description.name == "generated" else self.description.name
-        note += "" if fold is None else f", without the classes of fold {fold}"
-        if start:
-            trained = list(dict.fromkeys(trained + start.config.get("trained_classes", [])))
-            note += "" if start.trained_on == note else f"; before that, {start.trained_on}"
-        return {"data": asdict(self.description), "fold": fold, "trained_classes": trained}, note
 
 
 def write_dataset(source: Source, folder: Path) -> str:

@@ -115,5 +115,5 @@ class FineTuning(Pretraining):
 
     def checkpoint(self) -> Checkpoint:
         made = super().checkpoint()
-        provenance, note = self.dataset.provenance(self.fold, self.start)
+        provenance, note = self.dataset.description.provenance(self.fold, self.start)
         return replace(made, config=made.config | provenance, trained_on=note)

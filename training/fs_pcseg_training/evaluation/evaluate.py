@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import torch
 
 from fs_pcseg_ros import Segmenter
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.models import DefaultModel, find_checkpoint, load_model
+from fs_pcseg_ros.io.errors import reading
+from fs_pcseg_ros.models import DefaultModel, find_checkpoint
 from fs_pcseg_ros.models.checkpoint import Checkpoint
-from fs_pcseg_ros.models.papers import PaperModel
+from fs_pcseg_ros.models.papers import METHODS, PaperModel
 from fs_pcseg_ros.scenes import CATEGORIES
 
 from ..data.bank import Bank, BlockRule
 from ..data.batches import Sampler
 from ..data.dataset import Dataset
-from ..data.episodes import Episodes
+from ..data.episodes import Episode, Episodes
 from ..distributed import Team
-from .blocks import count_blocks, network_labeller, segmenter_labeller
+from .blocks import Labeller, count_blocks, network_labeller, segmenter_labeller
 from .episode_lists import load_episodes, save_episodes
 from .report import Report
 from .scenes import count_scenes, scenes_holding
@@ -49,7 +51,10 @@ class Test:
 
 
 def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: Path | None = None) -> Report:
-    checkpoint, about, names = Checkpoint.load(find_checkpoint(model)), dataset.description, dataset.classes.names
+    path = find_checkpoint(model)
+    checkpoint = Checkpoint.load(path)
+    about = dataset.description
+    names = dataset.classes.names
     same_data = checkpoint.config.get("data", {}).get("name") == about.name
     fold = checkpoint.config["fold"] if test.fold is None and same_data else test.fold
     caveats = [LEAK] if test.protocol == "paper" else []
@@ -68,21 +73,14 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
     if test.save and team.leads:
         save_episodes(test.save, episodes, names, members)
 
-    if bank and isinstance(loaded := load_model(model, team.device, image_model), PaperModel):
-        labeller = network_labeller(loaded.network, team.device)
-        counts = count_blocks(labeller, bank, episodes, _sampler(test), team, test.shuffle, test.colour)
+    if bank and checkpoint.method in METHODS:
+        with reading(path):
+            network = PaperModel.network_of(checkpoint).folded().to(team.device)
+        counts = _count_blocks(network_labeller(network, team.device), bank, episodes, test, team)
     else:
         with closing(Segmenter(model, str(team.device), image_model=image_model)) as segmenter:
             if bank:
-                counts = count_blocks(
-                    segmenter_labeller(segmenter, about),
-                    bank,
-                    episodes,
-                    _sampler(test),
-                    team,
-                    test.shuffle,
-                    test.colour,
-                )
+                counts = _count_blocks(segmenter_labeller(segmenter, about), bank, episodes, test, team)
             else:
                 counts = count_scenes(segmenter, dataset, episodes, team, test.colour)
 
@@ -111,8 +109,9 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
     )
 
 
-def _sampler(test: Test) -> Sampler:
-    return "paper" if test.protocol == "paper" else "uniform"
+def _count_blocks(labeller: Labeller, bank: Bank, episodes: list[Episode], test: Test, team: Team) -> np.ndarray:
+    sampler: Sampler = "paper" if test.protocol == "paper" else "uniform"
+    return count_blocks(labeller, bank, episodes, sampler, team, shuffle=test.shuffle, colour=test.colour)
 
 
 def _trained_classes(checkpoint: Checkpoint) -> list[str]:

@@ -3,12 +3,10 @@
 import logging
 from copy import deepcopy
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.geometry.columns import Blocks
 from fs_pcseg_ros.models import ENCODER
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.papers import METHODS, Network, PaperModel
@@ -21,10 +19,10 @@ from ..evaluation.blocks import count_blocks, network_labeller
 from ..evaluation.scores import mean_iou
 from ..recipe import Recipe
 from .augment import augment
+from .backgrounds import sample_backgrounds
 from .task import BlockTask, loss_and_accuracy
 
 _VALIDATIONS = 20  # in a run: every 2,000 of the papers' 40,000 steps
-_BACKGROUND_BLOCKS, _BACKGROUND_ROWS = 48, 8
 
 _log = logging.getLogger(__name__)
 
@@ -80,19 +78,8 @@ class Episodic(BlockTask):
         config, note = self.described(self.start)
         note += "; with the papers' sampler, which leaks the label" if rules.sampler == "paper" else ""
         note += "; chosen on the test classes" if rules.select_on_test_classes else ""
-        return PaperModel.checkpoint(self.method, network, self._backgrounds(network), config, note)
-
-    @torch.no_grad()
-    def _backgrounds(self, network: Network) -> dict[bool, Tensor]:
-        """Features of all sorts of things, which stand in for the surroundings of a cut-out."""
-        blocks = np.random.default_rng(self.recipe.seed).integers(len(self.bank.sizes), size=(_BACKGROUND_BLOCKS, 1))
-        generator = torch.Generator(self.bank.device).manual_seed(self.recipe.seed)
-        rows: dict[bool, list[Tensor]] = {True: [], False: []}
-        for block in blocks:
-            xyz, rgb, _, valid = self.bank.draw_uniformly(block, generator)
-            for coloured, found in rows.items():
-                found.append(network.embedding(Blocks.of(xyz, rgb if coloured else None, valid))[0, :_BACKGROUND_ROWS])
-        return {coloured: torch.stack(found, 1).flatten(0, 1) for coloured, found in rows.items()}
+        backgrounds = sample_backgrounds(network, self.bank, self.recipe.seed)
+        return PaperModel.checkpoint(self.method, network, backgrounds, config, note)
 
 
 def _start_from(start: Checkpoint, network: Network) -> None:

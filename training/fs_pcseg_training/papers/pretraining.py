@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fs_pcseg_ros.geometry.columns import Blocks
+from fs_pcseg_ros.kernels.edges import SLOPE
 from fs_pcseg_ros.models import ENCODER
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.papers.dgcnn import EDGE_WIDTH, WIDTH, Dgcnn, Normed
@@ -23,9 +24,9 @@ class Pretraining(BlockTask):
         self.network = Dgcnn(recipe.model.neighbours, recipe.model.dense)
         self.head = nn.Sequential(
             Normed(3 * EDGE_WIDTH + WIDTH, 256),
-            nn.ReLU(),
+            nn.LeakyReLU(SLOPE),
             Normed(256, 128, bias=True),
-            nn.ReLU(),
+            nn.LeakyReLU(SLOPE),
             nn.Dropout(0.3),
             nn.Linear(128, 1 + len(self.classes)),
         )

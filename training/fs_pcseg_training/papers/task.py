@@ -44,7 +44,7 @@ class BlockTask(Task):
 
     def described(self, start: Checkpoint | None = None) -> tuple[dict[str, Any], str]:
         """A checkpoint's configuration, and its note."""
-        provenance, note = self.dataset.provenance(self.fold, start)
+        provenance, note = self.dataset.description.provenance(self.fold, start)
         return provenance | {"recipe": asdict(self.recipe)}, note
 
 

@@ -8,6 +8,13 @@ datasets:
     model: {sigma: 5}
 
 models:
+  # AttMPTI's public code covers these four.
+  protonet: &protonet
+    model: {separate_batches: true}
+  attprotonet: *protonet
+  mpti: &mpti
+    model: {separate_batches: true, joint_graph: true}
+  attmpti: *mpti
   scat: &scat
     train: {encoder_learning_rate: 1e-3}
     episodes: {block_rule: scat}

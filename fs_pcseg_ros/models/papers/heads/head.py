@@ -14,10 +14,12 @@ class Groups(NamedTuple):
     features: Tensor  # (E, G, S, D)
     valid: Tensor  # (E, G, S)
     share: Tensor  # (E, G) how much of its support blocks each group takes up
+    weights: Tensor | None = None  # (E, G, S) each row's weight in its group's mean; by default all are equal
 
     def mean(self) -> Tensor:
         """(E, G, D)."""
-        return (self.features.float() * self.valid[..., None]).sum(2) / self.valid.sum(2, keepdim=True).clamp_min(1)
+        weights = self.valid.float() if self.weights is None else self.valid * self.weights
+        return (self.features.float() * weights[..., None]).sum(2) / weights.sum(2, keepdim=True).clamp_min(1e-12)
 
 
 class Head(nn.Module):

@@ -1,4 +1,4 @@
-"""ProtoNet: cosine similarity to each group's mean."""
+"""ProtoNet: cosine similarity, or squared Euclidean distance, to each group's mean."""
 
 import torch
 from torch import Tensor
@@ -14,8 +14,11 @@ class PrototypeHead(Head):
     CAUTION = 0.75
 
     def prepare(self, groups: Groups, thinning: int = 1) -> tuple[Tensor, ...]:
-        return (normalize(groups.mean(), dim=2),)
+        return (groups.mean(),)
 
     def forward(self, prepared: tuple[Tensor, ...], features: Tensor, blocks: Blocks) -> Tensor:
+        (prototypes,) = prepared
         with torch.autocast(features.device.type, enabled=False):
-            return _SHARPNESS * normalize(features.float(), dim=2) @ prepared[0].mT
+            if self.settings.distance == "euclidean":
+                return -torch.cdist(features.float(), prototypes).square()
+            return _SHARPNESS * normalize(features.float(), dim=2) @ normalize(prototypes, dim=2).mT
