@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS's default transports, with room for several clouds in shared memory. The default of 512 KiB loses nearly
-     every best-effort cloud. It is the publisher's segment that counts. -->
+<!-- Fast DDS's default transports, with room for several clouds in each.
+     Through shared memory it is the publisher's segment that must hold a cloud, and the default has 512 KiB.
+     Through UDP it is the subscriber's socket buffer, which Linux limits by net.core.rmem_max. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -12,6 +13,7 @@
     <transport_descriptor>
       <transport_id>udp</transport_id>
       <type>UDPv4</type>
+      <receiveBufferSize>33554432</receiveBufferSize>
       <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>

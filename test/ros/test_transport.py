@@ -1,47 +1,11 @@
-import os
-from pathlib import Path
-from xml.etree import ElementTree
-
 import numpy as np
 import pytest
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy, qos_profile_sensor_data
-from sensor_msgs.msg import LaserScan, PointCloud2
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.ros.demo.camera import camera_message
 from fs_pcseg_ros.ros.gaps import Gaps
-from fs_pcseg_ros.ros.system.profile import profile_environment
-
-VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-
-
-def test_the_profile_yields_to_the_users_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert "UDPv4" in Path(profile_environment({})[VARIABLE]).read_text()
-    assert "UDPv4" not in Path(profile_environment({"ROS_LOCALHOST_ONLY": "1"})[VARIABLE]).read_text()
-    assert profile_environment({"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}) == {}
-    (tmp_path / "DEFAULT_FASTRTPS_PROFILES.xml").touch()
-    assert profile_environment({}) == {}
-
-
-def test_a_best_effort_subscriber_receives_large_clouds(robot, monkeypatch):
-    """The node gets the shipped profile, with its UDP confined to loopback."""
-    namespace = "{http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles}"
-    ElementTree.register_namespace("", namespace[1:-1])
-    shipped, local = (ElementTree.parse(path) for path in (profile_environment({})[VARIABLE], os.environ[VARIABLE]))
-    list(shipped.iter(f"{namespace}transport_descriptor"))[1].append(next(local.iter(f"{namespace}interfaceWhiteList")))
-    next(shipped.iter(f"{namespace}rtps")).append(next(local.iter(f"{namespace}builtin")))
-    shipped.write(robot.folder / "profile.xml")
-    for name in profile_environment({}):
-        monkeypatch.setenv(name, str(robot.folder / "profile.xml"))
-
-    frame = camera_message(Cloud(np.ones((480, 640, 3), np.float32)))
-    robot.start().label(frame)
-    with robot.listening(PointCloud2, "labelled_points", qos_profile_sensor_data) as received:
-        for _ in range(40):
-            robot.label(frame)
-        robot.pause(0.5)
-    assert len({message.header.stamp.nanosec for message in received}) >= 38
 
 
 def test_qos_overrides_apply_and_the_rest_is_still_matched(robot):

@@ -1,4 +1,4 @@
-"""Python's logging, passed on to the node's."""
+"""Passes Python's logging on to the node's logger."""
 
 import logging
 import re
@@ -8,7 +8,7 @@ from rclpy.node import Node
 
 from ...errors import InputError
 
-_QUIET = 5.0  # s before the same complaint is repeated
+_THROTTLE_PERIOD = 5.0  # The same warning is repeated only after so many seconds.
 
 
 class RosHandler(logging.Handler):
@@ -17,7 +17,7 @@ class RosHandler(logging.Handler):
     def __init__(self, node: Node) -> None:
         super().__init__()
         self._logger = node.get_logger()
-        self._said: dict[str, float] = {}
+        self._last_logged: dict[str, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno < logging.WARNING:
@@ -25,10 +25,10 @@ class RosHandler(logging.Handler):
             return
         now = time.monotonic()
         wording = re.sub(r"\d+", "", record.getMessage())
-        self._said = {said: when for said, when in self._said.items() if now - when < _QUIET}
-        if wording in self._said:
+        self._last_logged = {text: when for text, when in self._last_logged.items() if now - when < _THROTTLE_PERIOD}
+        if wording in self._last_logged:
             return
-        self._said[wording] = now
+        self._last_logged[wording] = now
         # rclpy ties a severity to the line that logs, so these cannot be one call.
         if record.levelno < logging.ERROR:
             self._logger.warning(self.format(record))

@@ -6,12 +6,17 @@ import sys
 from pathlib import Path
 
 _DOMAINS = [domain for domain in range(50, 101) if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
+_REMOTE_PEERS = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")
 
 
 def loopback_environment() -> dict[str, str]:
-    """This process's environment, with DDS confined to 127.0.0.1 and to a domain that is not the user's."""
+    """Return this process's environment, with DDS confined to 127.0.0.1 and to a domain that is not the user's.
+
+    The profile makes DDS listen on 127.0.0.1 alone. The discovery range keeps it local even if the profile is not read.
+    For that range ROS opens one more socket on all interfaces, which only sends, and only to the peers on 127.0.0.1.
+    """
     profile = str(Path(__file__).with_name("loopback.xml"))
-    inherited = {k: v for k, v in os.environ.items() if k not in ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS")}
+    inherited = {name: value for name, value in os.environ.items() if name not in _REMOTE_PEERS}
     return inherited | {
         "ROS_DOMAIN_ID": str(_DOMAINS[os.getpid() % len(_DOMAINS)]),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -22,7 +27,7 @@ def loopback_environment() -> dict[str, str]:
 
 
 def start_on_loopback(module: str, arguments: list[str]) -> subprocess.Popen[bytes]:
-    """Run a module's `main` as a process. All that one process starts share a domain."""
-    # Not `python -m`, which in a checkout would import the sources and not the built package.
+    """Run a module's `main` as a process. All processes that are started from this one share a domain."""
+    # In a checkout, `python -m` would import the sources and not the built package.
     code = f"import sys; sys.path = list(filter(None, sys.path)); from {module} import main; sys.exit(main())"
     return subprocess.Popen([sys.executable, "-c", code, *arguments], env=loopback_environment())

@@ -2,6 +2,8 @@
 
 from pathlib import PurePosixPath
 
+TF_TOPICS = ("tf", "tf_static")
+
 
 def tf_namespaces(namespace: str) -> list[str]:
     """Return a namespace and those around it, innermost first: "/robot/front", "/robot" and "".
