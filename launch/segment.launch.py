@@ -1,114 +1,163 @@
 """Label a PointCloud2 topic: ros2 launch fs_pcseg_ros segment.launch.py input:=/camera/depth/color/points"""
 
+import atexit
 import os
+import shutil
+import sys
 import tempfile
+from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import yaml
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, RegisterEventHandler, Shutdown
-from launch.event_handlers import OnProcessExit
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.ros.system.profile import profile_environment
+from fs_pcseg_ros.ros.system.replay import Replay
 from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "fs_pcseg_ros"
-BOOLEAN = ["true", "false", "True", "False"]
+BOOLEANS = ["true", "false", "True", "False"]
 
-# Each sets the parameter of its name. Left empty, it leaves that to `params_file` and the node's default.
-OVERRIDES = {
-    "input": "The PointCloud2 topic to label (points).",
-    "model": "default, scat, capsule, attmpti, protonet, or a checkpoint's path.",
-    "device": "auto, cpu, cuda or cuda:N.",
-    "fixed_frame": "A TF frame with z up. Without one, up is estimated from each cloud.",
-    "store": "The folder in which examples are kept ($ROS_HOME/fs_pcseg/<namespace>).",
+# Each of these arguments sets the parameter of its name. An empty one leaves it to `params_file` or the node's default.
+TEXT_PARAMETERS = {
+    "input": "The PointCloud2 topic to label, or several with commas between them. The default is points.",
+    "model": "The model: default, scat, capsule, attmpti, protonet, or a checkpoint's path.",
+    "device": "The device: auto, cpu, cuda or cuda:N.",
+    "fixed_frame": "A TF frame with z up.",
+    "store": "The folder in which examples are kept. The default is $ROS_HOME/fs_pcseg/NAMESPACE.",
     "image_model": "A folder that holds DINOv2-S, for a robot with no network.",
     "teach_class": "The class that RViz's Publish Point teaches, from the first cloud until a quiet minute has passed.",
 }
+BOOLEAN_PARAMETERS = {
+    "use_sim_time": "Take the time from /clock. This is the default with a bag.",
+    "allow_repointing": "Let anyone on the network change store, model and image_model while the node runs.",
+}
+
+# These arguments concern the launch itself.
+TEXT_OPTIONS = {
+    "namespace": "The namespace of the node, its topics and its services.",
+    "params_file": "A copy of config/segment.yaml.",
+    "bag": "A ROS 2 recording whose clouds are played to the node in a loop.",
+}
+BOOLEAN_OPTIONS = {
+    "demo": "Teach and label a simulated camera.",
+    "rviz": "Open RViz.",
+    "use_respawn": "Start the node again whenever it exits.",
+}
+
+# ROS applies parameter sections in the order in which their names first occur, whichever file they are in. This name
+# matches the node, and no other file has it, so the launch arguments come last and win.
+LAST_SECTION = "/**/**/fs_pcseg"
+RESPAWN_DELAY = 2.0  # The node is started again after so many seconds.
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in OVERRIDES.items()),
-            DeclareLaunchArgument("namespace", default_value="", description="For the node, its topics and services."),
-            DeclareLaunchArgument("params_file", default_value="", description="A copy of config/segment.yaml."),
-            DeclareLaunchArgument("use_sim_time", default_value="", choices=["", *BOOLEAN], description="Use /clock."),
-            DeclareLaunchArgument(
-                "demo", default_value="false", choices=BOOLEAN, description="Teach and label a simulated camera."
-            ),
-            DeclareLaunchArgument("rviz", default_value="false", choices=BOOLEAN, description="Open RViz."),
-            DeclareLaunchArgument("bag", default_value="", description="A ROS 2 recording to play in a loop."),
-            OpaqueFunction(function=_nodes),
-        ]
-    )
+    arguments = []
+    for name, text in (TEXT_PARAMETERS | TEXT_OPTIONS).items():
+        arguments.append(DeclareLaunchArgument(name, default_value="", description=text))
+    for name, text in BOOLEAN_PARAMETERS.items():
+        arguments.append(DeclareLaunchArgument(name, default_value="", choices=["", *BOOLEANS], description=text))
+    for name, text in BOOLEAN_OPTIONS.items():
+        arguments.append(DeclareLaunchArgument(name, default_value="false", choices=BOOLEANS, description=text))
+    return LaunchDescription([*arguments, OpaqueFunction(function=_processes)])
 
 
-def _nodes(context: LaunchContext) -> list[Action]:
+def _processes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    values = {name: given[name] for name in OVERRIDES if given[name]}
-    demo = given["demo"].lower() == "true"
-    if given["params_file"] and not Path(given["params_file"]).expanduser().is_file():
-        raise FileNotFoundError(f"params_file: there is no file {given['params_file']}")
+    enabled = {name for name in BOOLEAN_OPTIONS if given[name].lower() == "true"}
+    parameters = _parameters(given)
+    scratch = Path(tempfile.mkdtemp(prefix="fs_pcseg_launch_"))
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    common: dict[str, Any] = {"package": PACKAGE, "namespace": given["namespace"] or None, "output": "screen"}
+    # Where this file starts the publisher too, both get room for the clouds in shared memory.
+    profile = profile_environment(os.environ) if given["bag"] or "demo" in enabled else {}
+    others = []
 
-    bag = Path(given["bag"]).expanduser() if given["bag"] else None
-    if bag and demo:
-        raise ValueError("bag and demo both supply the clouds; choose one")
-    if bag:
-        _check_bag(bag)
-        if not (given["input"] or given["params_file"]):
-            values["input"] = _cloud_topic(bag)
-    simulated = given["use_sim_time"] or ("true" if bag else "")
-    clock = {"use_sim_time": simulated.lower() == "true"} if simulated else {}
+    if given["bag"] and "demo" in enabled:
+        raise InputError("bag and demo both supply the clouds; choose one")
+    if given["bag"]:
+        bag = Path(given["bag"]).expanduser()
+        replay = Replay.of(bag, _inputs(given), _full_namespace(given), all_clouds=bool(given["params_file"]))
+        if not given["params_file"]:
+            parameters.setdefault("input", replay.clouds[0])
+        parameters.setdefault("use_sim_time", True)
+        common["remappings"] = list(replay.remappings.items())
+        others.append(ExecuteProcess(cmd=replay.command, output="screen", additional_env=profile))
+    if "demo" in enabled:
+        parameters.setdefault("store", str(scratch / "store"))  # The demo's furniture is not among a robot's classes.
+        parameters.setdefault("input", "points")
+        camera = [("points", topic) for topic in _inputs(given)[:1]]
+        others.append(Node(executable="segment_demo_node", remappings=camera, additional_env=profile, **common))
+    if "rviz" in enabled:
+        simulated = str(parameters.get("use_sim_time", False)).lower()
+        clock = ["-p", f"use_sim_time:={simulated}"] if "use_sim_time" in parameters else None
+        others.append(Node(executable="segment_rviz", ros_arguments=clock, **common))
 
-    # The demo's furniture must not end up among a robot's classes.
-    scratch = tempfile.TemporaryDirectory(prefix="fs_pcseg_demo_") if demo else None
-    if scratch:
-        values = {"store": scratch.name, "input": "points", **values}
-    overrides = {name: ParameterValue(value, value_type=str) for name, value in values.items()} | clock
-    files = [Path(given["params_file"]).expanduser()] if given["params_file"] else []
-
-    common = {"package": PACKAGE, "namespace": given["namespace"] or None, "output": "screen"}
-    common["additional_env"] = profile = profile_environment(os.environ)
-    node = Node(executable="segment_node", name="fs_pcseg", parameters=[*files, overrides], **common)
-    actions: list[Action] = [node]
-    if given["rviz"].lower() == "true":
-        actions.append(Node(executable="segment_rviz", parameters=[clock] if clock else [], **common))
-    if bag:
-        actions.append(
-            ExecuteProcess(
-                cmd=["ros2", "bag", "play", str(bag.absolute()), "--loop", "--clock"],
-                output="screen",
-                additional_env=profile,
-            )
-        )
-    if scratch is None:
-        return actions
-    finish = [OpaqueFunction(function=lambda _: scratch.cleanup()), Shutdown(reason="the node has stopped")]
-    return [
-        *actions,
-        Node(executable="segment_demo_node", remappings=[("points", values["input"])], **common),
-        RegisterEventHandler(OnProcessExit(target_action=node, on_exit=finish)),
-    ]
+    node = Node(
+        executable="segment_node",
+        name="fs_pcseg",
+        parameters=_parameter_files(given["params_file"], parameters, scratch),
+        additional_env=profile,
+        respawn="use_respawn" in enabled,
+        respawn_delay=RESPAWN_DELAY,
+        on_exit=_end_launch if _launched_directly() and "use_respawn" not in enabled else None,
+        **common,
+    )
+    return [node, *others]
 
 
-def _check_bag(bag: Path) -> None:
-    if not bag.exists():
-        raise FileNotFoundError(f"bag: there is no file or folder {bag}")
-    if bag.suffix.lower() == ".bag" and bag.is_file():
-        raise ValueError(f"bag: ROS 2 cannot play the ROS 1 bag {bag}; `rosbags-convert` converts it")
+def _parameters(given: Mapping[str, str]) -> dict[str, Any]:
+    parameters: dict[str, Any] = {name: given[name] for name in TEXT_PARAMETERS if given[name]}
+    parameters |= {name: given[name].lower() == "true" for name in BOOLEAN_PARAMETERS if given[name]}
+    inputs = _inputs(given)
+    if inputs:
+        parameters["input"] = inputs if len(inputs) > 1 else inputs[0]
+    return parameters
 
 
-def _cloud_topic(bag: Path) -> str:
-    """The only one, from the list that a recording has beside its data."""
-    listing = (bag if bag.is_dir() else bag.parent) / "metadata.yaml"
-    if not listing.is_file():
-        raise ValueError(f"bag: there is no {listing} to list the topics, so name the clouds' with input:=")
-    entries = yaml.safe_load(listing.read_bytes())["rosbag2_bagfile_information"]["topics_with_message_count"]
-    topics = [
-        e["topic_metadata"]["name"] for e in entries if e["topic_metadata"]["type"] == "sensor_msgs/msg/PointCloud2"
-    ]
-    if len(topics) != 1:
-        raise ValueError(f"bag: choose with input:= among its PointCloud2 topics: {', '.join(topics) or 'it has none'}")
-    return str(topics[0])
+def _inputs(given: Mapping[str, str]) -> list[str]:
+    """Split `/a,/b` or `[/a, /b]` into its topics."""
+    topics = (topic.strip("[]'\" ") for topic in given["input"].split(","))
+    return [topic for topic in topics if topic]
+
+
+def _full_namespace(given: Mapping[str, str]) -> str:
+    """Return the node's namespace, within any that an including launch file has pushed. The root namespace is ""."""
+    return os.path.join("/", given.get("ros_namespace") or "", given["namespace"]).rstrip("/")
+
+
+def _parameter_files(params_file: str, parameters: dict[str, Any], scratch: Path) -> list[Path]:
+    files = [Path(params_file).expanduser()] if params_file else []
+    if files and not files[0].is_file():
+        raise InputError(f"params_file: there is no file {params_file}")
+    if parameters:
+        files.append(scratch / "arguments.yaml")
+        files[-1].write_text(yaml.dump({LAST_SECTION: {"ros__parameters": parameters}}, Dumper=_QuotingDumper))
+    return files
+
+
+class _QuotingDumper(yaml.SafeDumper):
+    """Quotes all text. ROS would read a bare `y` as true and `1e3` as a number, though PyYAML does not."""
+
+
+_QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+
+
+def _launched_directly() -> bool:
+    """Whether `ros2 launch` was given this file. Within a robot's own launch file, the node must not end the rest."""
+    this_file = Path(__file__)
+    by_package = (PACKAGE, this_file.name) in pairwise(sys.argv)
+    return by_package or any(os.path.realpath(argument) == os.path.realpath(this_file) for argument in sys.argv)
+
+
+def _end_launch(exited: Any, context: LaunchContext) -> list[Action]:
+    """End the launch with the node. Only an exception makes `ros2 launch` exit with a failure, for a supervisor."""
+    if context.is_shutdown:
+        return []
+    if exited.returncode != 0:
+        raise RuntimeError(f"the node has exited with status {exited.returncode}")
+    return [Shutdown(reason="the node has stopped")]

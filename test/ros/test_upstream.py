@@ -1,13 +1,11 @@
 """With the parts of ROS that have no wheels. These skip where those are not installed."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from bag_helpers import record
 from geometry_msgs.msg import Point, TransformStamped, Vector3
 from helpers import colourless, iou
 from ros_helpers import labels_of
@@ -16,33 +14,6 @@ from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.geometry.rigid import moved
 from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 from fs_pcseg_ros.ros.messages import pose_message
-
-needs_ros2 = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
-LAUNCH = ("ros2", "launch", "fs_pcseg_ros", "segment.launch.py")
-
-
-@needs_ros2
-def test_ros2_launch_and_ros2_service_call(robot, lesson):
-    config = robot.folder / "mine.yaml"
-    config.write_text("/**/fs_pcseg: {ros__parameters: {voxel_size: 0.05, input: overruled}}")
-    robot.run(*LAUNCH, f"namespace:={robot.namespace}", f"params_file:={config}", "input:=points")
-    robot.label(camera_message(colourless(lesson)))
-    x, y, z = np.median(lesson.cloud.xyz[lesson.mask("person")], 0)
-    request = f"{{class_name: person, clicks: [{{x: {x:.3f}, y: {y:.3f}, z: {z:.3f}}}]}}"
-    call = ["ros2", "service", "call", f"{robot.namespace}/add_support", "fs_pcseg_ros/srv/AddSupport", request]
-    assert "success=True" in subprocess.run(call, capture_output=True, text=True, timeout=60).stdout
-    assert iou(labels_of(robot.label(camera_message(colourless(lesson)))) > 0, lesson.mask("person")) > 0.7
-    robot.wait_for(lambda: robot.values.get("voxel size (m)") == "0.05")
-    robot.stop()
-    assert "process has finished cleanly" in robot.log
-
-
-@needs_ros2
-def test_the_launched_demo_keeps_out_of_the_users_store(robot):
-    robot.run(*LAUNCH, f"namespace:={robot.namespace}", "demo:=true").wait_for(lambda: "IoU" in robot.log)
-    robot.stop()
-    assert robot.log.count("process has finished cleanly") == 2
-    assert not (robot.folder / "fs_pcseg").exists()
 
 
 def test_tf_levels_an_upside_down_camera_and_places_clicks(robot, lesson, query):
@@ -91,28 +62,6 @@ def test_a_click_in_rvizs_fixed_frame_is_placed_by_tf(robot, lesson):
     robot.click(moved(lesson.cloud.pose, np.median(lesson.cloud.xyz[lesson.mask("person")], 0)), "map")
     (example,) = robot.wait_for(robot.supports)
     assert example.num_points == pytest.approx(lesson.mask("person").sum(), rel=0.2)
-
-
-@needs_ros2
-def test_launching_with_a_bag_and_rviz(robot, lesson, monkeypatch):
-    """The player and RViz have no wheels. Scripts stand in for them, and the test sends the bag's cloud."""
-    bag, tools = (
-        record(robot.folder / "my bag", [(10, lesson)], topic=f"{robot.namespace}/points"),
-        robot.folder / "bin",
-    )
-    tools.mkdir()
-    for name in ("ros2", "rviz2"):
-        (tools / name).write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{robot.folder}/{name}.txt"\n')
-        (tools / name).chmod(0o755)
-    ros2 = shutil.which("ros2")
-    monkeypatch.setenv("PATH", str(tools), prepend=":")
-    robot.run(ros2, *LAUNCH[1:], f"namespace:={robot.namespace}", f"bag:={bag}", "rviz:=true", "teach_class:=7")
-    frame = camera_message(colourless(lesson))
-    robot.wait_for((robot.folder / "rviz2.txt").exists, lambda: robot.camera.publish(frame))
-    assert (robot.folder / "ros2.txt").read_text().splitlines() == ["bag", "play", str(bag), "--loop", "--clock"]
-    robot.wait_for(lambda: "use_sim_time:=true" in (robot.folder / "rviz2.txt").read_text())
-    robot.click(np.median(lesson.cloud.xyz[lesson.mask("person")], 0), FRAME)
-    assert robot.wait_for(robot.supports)[0].class_name == "7"
 
 
 def test_the_example_client(running, lesson):

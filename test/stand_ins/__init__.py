@@ -5,11 +5,14 @@ and test/ros/test_stand_ins.py then holds both to the same behaviour.
 """
 
 import os
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGES = Path(__file__).with_name("packages")
+_REAL_ROS2 = shutil.which("ros2")
+ROS2 = [_REAL_ROS2] if _REAL_ROS2 else [sys.executable, Path(__file__).with_name("ros2.py")]
 
 
 def install():
