@@ -45,19 +45,19 @@ def _work(number: int, setup: Setup, item: int) -> dict[str, tuple[float, float]
     segmenter.segment(scenes[number].cloud)
     with FlopCounterMode(display=False) as counter, metered(counter.get_total_flops) as flops:
         segmenter.segment(encoded := segmenter.encode(scenes[number].cloud))
-    assert encoded.prepared
-    points, voxels = scenes[number].cloud.size, len(encoded.prepared.voxels)
-    tables = sum(table.nbytes for level in encoded.prepared.pyramid for table in level)
+    points, voxels = scenes[number].cloud.size, len(encoded.at().voxels)
+    tables = sum(table.nbytes for level in encoded.at().pyramid for table in level)
     size = {
         "upload": 15 * points,  # xyz and rgb
-        "level": encoded.points.sample.nbytes,
+        "gravity": encoded.points.sample.nbytes,
         "voxels": (15 + 8) * points + 64 * voxels,
         "pyramid": tables,
         "shape": tables + item * (2.5e6 + 64 * voxels),  # the weights, and the features
-        "pictures": (3 + 8) * points,
+        "images": (3 + 8) * points,
         "DINOv2": item * 21.5e6,
         "appearance": item * (384 + 64) * voxels,
         "match": item * 512 * voxels,
-        "labels": 8 * points,
+        "instances": 8 * voxels,
+        "labels": 12 * points,
     }
     return {stage: (flops[stage], size[stage]) for stage in size}

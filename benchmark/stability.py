@@ -46,12 +46,11 @@ def seams(segmenter: Segmenter) -> None:
     scene = workloads.building(1_000_000, colour=False)
     with patch.object(tiles, "MOST_VOXELS", 100_000):
         encoded = segmenter.encode(scene.cloud)
-        assert encoded.prepared
         labels, tile = segmenter.segment(encoded).labels, np.zeros(scene.cloud.size, int)
-        for number, each in enumerate(tiles.tiles(encoded.prepared.voxels)):
+        for number, each in enumerate(tiles.tiles(encoded.at().voxels)):
             tile[each.points[: each.own]] = number
     whole = segmenter.segment(scene.cloud).labels
-    neighbours, of_point = encoded.prepared.pyramid[0].neighbours.cpu().numpy(), encoded.prepared.voxels.of_point
+    neighbours, of_point = encoded.at().pyramid[0].neighbours.cpu().numpy(), encoded.at().voxels.of_point
     point = np.zeros(len(neighbours), int)  # one of each voxel
     point[of_point.cpu().numpy()] = np.arange(scene.cloud.size)
     voxel, tap = neighbours[:, :13].nonzero()

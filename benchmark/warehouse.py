@@ -8,14 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fs_pcseg_ros import Encoded, Segmenter
+from fs_pcseg_ros import Segmenter
 from fs_pcseg_ros.cli.run import add_device_options
 from fs_pcseg_ros.geometry.rigid import moved, upright
-from fs_pcseg_ros.scale import fitted_to
 from fs_pcseg_ros.scenes import PLACES, Scene
 from fs_pcseg_ros.scenes.sensors import lidar, rosette_lidar
 from fs_pcseg_ros.scenes.world import World
-from fs_pcseg_ros.stream import Stream
 
 CLASSES = ("pallet", "person")
 _LEAST_POINTS = 120  # on the thing that is taught
@@ -46,26 +44,18 @@ def box_around(world: World, scene: Scene, name: str) -> np.ndarray | None:
 def measure(segmenter: Segmenter, sensor: Callable[[World], Scene], seeds: range) -> str:
     worlds = [PLACES["warehouse"](np.random.default_rng(seed)) for seed in seeds]
     scenes, lessons = [sensor(world) for world in worlds], []
-    encodings: dict[tuple[int, ...], Encoded] = {}
+    encodings = [segmenter.encode(scene.cloud) for scene in scenes]
     for world, lesson in zip(worlds, scenes, strict=True):
         masks = [mask for name in CLASSES if (mask := box_around(world, lesson, name)) is not None]
         if len(masks) < len(CLASSES):
             continue
         lessons.append(counts := np.zeros((len(CLASSES), 2)))
         segmenter.clear_supports()
-        encoded = segmenter.encode(lesson.cloud)
         for name, mask in zip(CLASSES, masks, strict=True):
-            segmenter.add_support(name, fitted_to(segmenter, encoded, mask), mask, source="lidar")
-        scales = {round(1000 * example.voxel_size) for example in segmenter.list_supports()}
-        for number, query in enumerate(scenes):
+            segmenter.teach(name, lesson.cloud, mask=mask)
+        for query, encoded in zip(scenes, encodings, strict=True):
             if query is not lesson:
-                key = (
-                    number,
-                    len(segmenter.fine_supports()),
-                    *sorted(scales),
-                )  # all that the stream's scale depends on
-                encodings[key] = encodings.get(key) or Stream(segmenter, "lidar").encode(query.cloud)
-                result = segmenter.segment(encodings[key])
+                result = segmenter.segment(encoded)
                 pairs = [(result.mask(name), query.mask(name)) for name in CLASSES]
                 counts += [((found & true).sum(), (found | true).sum()) for found, true in pairs]
     both, either = np.array(lessons).T

@@ -7,18 +7,20 @@ if TYPE_CHECKING:
     from .cloud import Cloud
     from .errors import InputError
     from .pipeline.encoded import Encoded
-    from .pipeline.objects import Object, find_objects
-    from .segmentation import Segmentation
+    from .pipeline.objects import find_objects
+    from .segmentation import Object, Segmentation
     from .segmenter import Segmenter
+    from .support.selection import Box
 
 __version__ = "0.3.0"
-__all__ = ["Cloud", "Encoded", "InputError", "Object", "Segmentation", "Segmenter", "find_objects"]
+__all__ = ["Box", "Cloud", "Encoded", "InputError", "Object", "Segmentation", "Segmenter", "find_objects"]
 
 _MODULES = {
+    "Box": "support.selection",
     "Cloud": "cloud",
     "Encoded": "pipeline.encoded",
     "InputError": "errors",
-    "Object": "pipeline.objects",
+    "Object": "segmentation",
     "Segmentation": "segmentation",
     "Segmenter": "segmenter",
     "find_objects": "pipeline.objects",

@@ -19,9 +19,10 @@ class Cloud:
         intensity: one number a point.
         pose: 4x4 rigid transform from the cloud's frame into one with z up. Without it, "up" is estimated.
         viewpoint: the sensor's position in the cloud's frame, where that is not the origin.
+        stamp: when it was taken, in seconds on any clock. A `Stream` follows objects by it.
     """
 
-    __slots__ = ("intensity", "pose", "rgb", "viewpoint", "xyz")
+    __slots__ = ("intensity", "pose", "rgb", "stamp", "viewpoint", "xyz")
 
     def __init__(
         self,
@@ -30,12 +31,14 @@ class Cloud:
         intensity: ArrayLike | None = None,
         pose: ArrayLike | None = None,
         viewpoint: ArrayLike | None = None,
+        stamp: float | None = None,
     ) -> None:
         self.xyz = _coordinates(xyz)
         self.rgb = None if rgb is None else _shaped("rgb", rgb, self.xyz.shape)
         self.intensity = None if intensity is None else _shaped("intensity", intensity, self.shape)
         self.pose = None if pose is None else _rigid(pose)
         self.viewpoint = None if viewpoint is None else _finite("viewpoint", viewpoint, (3,))
+        self.stamp = None if stamp is None else float(_finite("stamp", stamp, ()))
         if self.rgb is not None and self.rgb.dtype != np.uint8:
             raise InputError(f"rgb must be uint8 (0 to 255), not {self.rgb.dtype}")
 

@@ -1,10 +1,12 @@
-"""The result for one cloud."""
+"""The results for one cloud."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
+_UNGROUPED = np.zeros(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,8 +14,15 @@ class Segmentation:
     """A label for every input point, in the cloud's shape and order."""
 
     labels: NDArray[np.int32]  # a key of `classes`, or 0 for background and for points that are not returns
-    confidence: NDArray[np.float32]  # in that label, from 0 to 1; 0 where there is no return
+    confidence: NDArray[np.float32]  # the probability of that label; 0 where there is no return
     classes: Mapping[int, str]
+    instances: NDArray[np.int32] = field(default_factory=lambda: _UNGROUPED)  # each point's object's id, or 0
+    grouped: bool = field(init=False, repr=False)  # False for labels of your own that were given no `instances`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "grouped", self.instances is not _UNGROUPED)
+        if not self.grouped:
+            object.__setattr__(self, "instances", np.zeros(self.labels.shape, np.int32))
 
     def mask(self, class_name: str) -> NDArray[np.bool_]:
         """The points that were given this class."""
@@ -21,3 +30,20 @@ class Segmentation:
             if name == class_name:
                 return self.labels == class_id
         raise KeyError(f"no class is called {class_name!r}; the classes are {list(self.classes.values())}")
+
+
+@dataclass(frozen=True, eq=False)
+class Object:
+    """One instance of a class, with a bounding box around its visible points."""
+
+    id: int  # its points' value in `Segmentation.instances`
+    class_id: int
+    class_name: str
+    score: float  # the mean confidence of its points
+    num_points: int
+    pose: np.ndarray  # 4x4, from the box's centre and axes to the cloud's frame. Its z is up, and x its longer side
+    size: np.ndarray  # m, along the box's axes
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.pose[:3, 3]

@@ -4,7 +4,8 @@ from helpers import colourless, iou
 
 from fs_pcseg_ros import Cloud, Segmenter
 from fs_pcseg_ros.models.decision import decide
-from fs_pcseg_ros.models.default import smoothing
+from fs_pcseg_ros.models.default.config import SmoothingConfig
+from fs_pcseg_ros.models.default.smoothing import Smoother
 
 
 def test_confidence_is_the_probability_of_the_label():
@@ -30,13 +31,12 @@ def test_scores_spread_along_a_surface_and_not_around_a_corner(segmenter):
     u, v = np.mgrid[0.02:2:0.02, 0.02:2:0.02].reshape(2, -1)
     corner = np.vstack([np.c_[u, v, 0 * u], np.c_[u, 0 * u, v]])
     encoded = segmenter.encode(Cloud(corner, pose=np.eye(4)), voxel_size=0.04)
-    on_floor = encoded.prepared.voxels.centroids[:, 2] < 1
+    on_floor = encoded.at().voxels.centroids[:, 2] < 1
     noise = torch.randn(len(on_floor), generator=torch.Generator().manual_seed(0))
     scores = (on_floor.float() - 0.5 + 0.5 * noise)[:, None]
-    smoothed = smoothing.smooth(scores, encoded.features.surface)
+    smooth, surface = Smoother(SmoothingConfig(), scores.device), segmenter.pipeline.features(encoded).surface
+    smoothed = smooth(scores, surface)
     assert iou(scores[:, 0] > 0, on_floor) < 0.8 and iou(smoothed[:, 0] > 0, on_floor) > 0.9
-    assert torch.allclose(
-        smoothing.smooth(scores, encoded.features.surface._replace(graphed=True)), smoothed, atol=1e-5
-    )
-    constant = smoothing.smooth(torch.full_like(scores, 0.7), encoded.features.surface)
+    assert torch.allclose(smooth(scores, surface._replace(graphed=True)), smoothed, atol=1e-5)
+    constant = smooth(torch.full_like(scores, 0.7), surface)
     torch.testing.assert_close(constant[1:], torch.full_like(scores[1:], 0.7), atol=1e-3, rtol=0)

@@ -10,8 +10,9 @@ from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.stream.tracking import Tracker
 
 
-def labelled(labels):
-    return Segmentation(labels.astype(np.int32), np.full(labels.shape, 0.75, np.float32), {1: "crate", 2: "drum"})
+def objects_of(encoded, labels):
+    labels, confidence = labels.astype(np.int32), np.full(labels.shape, 0.75, np.float32)
+    return find_objects(encoded, Segmentation(labels, confidence, {1: "crate", 2: "drum"}))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -43,7 +44,7 @@ def test_a_box_is_found_upright_in_any_frame(segmenter, seed):
     pose = rigid((4e5, 5e6, 10), rng.normal(size=4))
     encoded = segmenter.encode(Cloud(moved(np.linalg.inv(pose), world), pose=pose), voxel_size=0.04)
 
-    (found,) = find_objects(encoded, labelled(np.repeat([1, 0, 1], [30_000, 40_000, 50])))
+    (found,) = objects_of(encoded, np.repeat([1, 0, 1], [30_000, 40_000, 50]))
     assert (found.class_name, found.num_points, found.score) == ("crate", 30_000, pytest.approx(0.75))
     placed = pose @ found.pose
     assert np.abs(placed[:3, 3] - crate[:3, 3]).max() < 0.03 and np.abs(found.size - size).max() < 0.05
@@ -51,9 +52,7 @@ def test_a_box_is_found_upright_in_any_frame(segmenter, seed):
 
 
 def test_each_chair_is_an_object_and_touching_classes_stay_apart(segmenter, lesson):
-    found = find_objects(
-        segmenter.encode(colourless(lesson)), labelled(lesson.mask("chair") + 2 * lesson.mask("floor"))
-    )
+    found = objects_of(segmenter.encode(colourless(lesson)), lesson.mask("chair") + 2 * lesson.mask("floor"))
     chairs = [
         np.median(lesson.cloud.xyz[lesson.instance == i], 0) for i in np.unique(lesson.instance[lesson.mask("chair")])
     ]
@@ -61,18 +60,18 @@ def test_each_chair_is_an_object_and_touching_classes_stay_apart(segmenter, less
     assert all(
         min(np.linalg.norm(thing.centre - chair) for thing in found if thing.class_id == 1) < 0.35 for chair in chairs
     )
-    assert find_objects(segmenter.encode(colourless(lesson)), labelled(0 * lesson.category)) == []
+    assert objects_of(segmenter.encode(colourless(lesson)), 0 * lesson.category) == []
 
 
 def test_a_lidars_rings_do_not_slice_a_car(segmenter):
     scene = generate("street", "lidar", 3)
     near = scene.mask("car") & (np.linalg.norm(scene.cloud.xyz, axis=-1) < 20)
     car = scene.instance == np.bincount(scene.instance[near]).argmax()
-    assert find_objects(segmenter.encode(scene.cloud), labelled(car))[0].num_points > 0.9 * car.sum()
+    assert objects_of(segmenter.encode(scene.cloud), car)[0].num_points > 0.9 * car.sum()
 
 
 def thing(x, class_id=1):
-    return Object(class_id, "", 1.0, 100, rigid((x, 0, 0), (0, 0, 0, 1)), np.full(3, 0.3))
+    return Object(0, class_id, "", 1.0, 100, rigid((x, 0, 0), (0, 0, 0, 1)), np.full(3, 0.3))
 
 
 def test_ids_follow_objects_through_motion_and_brief_absence():

@@ -96,7 +96,7 @@ PLANE = np.stack([*np.meshgrid(*[np.linspace(-1, 1, 40)] * 2), np.ones((40, 40))
 def test_degenerate_clouds_get_a_result(segmenter, lesson, xyz, coloured):
     cloud = Cloud(xyz, np.random.default_rng(0).integers(0, 256, xyz.shape, np.uint8) if coloured else None)
     teach(segmenter, colourless(lesson), lesson, ["floor"])
-    if cloud.valid.any():
+    if len(np.unique(cloud.xyz[cloud.valid], axis=0)) > 10:
         segmenter.add_support("odd", cloud)
     result = segmenter.segment(cloud)
     assert result.labels.shape == cloud.shape

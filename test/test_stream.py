@@ -1,10 +1,15 @@
+from contextlib import suppress
+from itertools import count
+
 import numpy as np
+import pytest
 from helpers import colourless, degrees_between
 
-from fs_pcseg_ros import Cloud
+from fs_pcseg_ros import Cloud, InputError
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.scenes.showroom import circle, showroom
-from fs_pcseg_ros.stream import PATIENCE, Stream, upright_pose
+from fs_pcseg_ros.stream import Stream, upright_pose
+from fs_pcseg_ros.stream.scale import PATIENCE
 
 
 def shrunk(scene, factor):
@@ -14,14 +19,26 @@ def shrunk(scene, factor):
 def test_the_scale_changes_only_when_the_scene_has(segmenter, lesson):
     stream, room, close = Stream(segmenter, "camera"), shrunk(lesson, 1), shrunk(lesson, 0.1)
     sizes = [stream.encode(cloud).voxel_size for cloud in [room, close, room] + [close] * (PATIENCE + 1)]
-    assert sizes == [0.04] * (3 + PATIENCE) + [0.01]
+    assert sizes == [0.04] * (2 + PATIENCE) + [0.01] * 2
 
 
-def test_the_scale_is_that_at_which_this_sensor_was_taught(segmenter, lesson):
-    taught = segmenter.encode(colourless(lesson), voxel_size=0.02)
-    segmenter.add_support("chair", taught, lesson.mask("chair"), source="camera")
-    assert Stream(segmenter, "camera").encode(shrunk(lesson, 1)).voxel_size == 0.02
-    assert Stream(segmenter, "lidar").encode(shrunk(lesson, 1)).voxel_size == 0.04
+@pytest.mark.parametrize("value", [1e6, -3e37])
+def test_an_absurd_frame_costs_only_itself(segmenter, lesson, value):
+    cloud, stream = colourless(lesson), Stream(segmenter, "camera")
+    segmenter.teach("chair", cloud, mask=lesson.mask("chair"))
+    before = stream.segment(cloud)[0].labels
+    with suppress(InputError):
+        stream.segment(Cloud(np.full((50, 3), value, "f4"), pose=np.eye(4)))
+    assert before.any() and np.array_equal(stream.segment(cloud)[0].labels, before)
+
+
+def test_instances_are_the_objects_lasting_ids(segmenter, lesson):
+    segmenter.teach("chair", colourless(lesson), mask=lesson.mask("chair"))
+    stream = Stream(segmenter, "camera", count(100))
+    result, encoded = stream.segment(colourless(lesson))
+    objects = stream.objects(result, encoded)
+    assert len(objects) > 1 and set(np.unique(result.instances)) == {0, *objects} and min(objects) == 100
+    assert all((result.instances == number).sum() == thing.num_points for number, thing in objects.items())
 
 
 def test_up_does_not_flip_when_a_camera_comes_to_look_straight_down(segmenter):

@@ -1,10 +1,11 @@
-"""The path from a cloud's points to voxels, which every model starts from."""
+"""From a cloud's points to gravity-aligned voxels. Training and inference both take this path."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ..runtime.timing import stage
 from .gravity import align_with_gravity
@@ -16,6 +17,8 @@ from .voxels import Grid, Voxels, lay_grid, voxelise
 
 @dataclass(frozen=True)
 class Prepared:
+    """A cloud at one voxel size. This is what a model encodes."""
+
     points: Points
     scene: SceneStats
     voxels: Voxels
@@ -25,20 +28,45 @@ class Prepared:
         with stage("pyramid"):
             return build_pyramid(self.voxels)
 
+    @cached_property
+    def first_points(self) -> Tensor:
+        """(V,): the index of each voxel's first point. The null voxel's is arbitrary."""
+        of_point = self.voxels.of_point
+        index = torch.arange(len(of_point), device=of_point.device)
+        return of_point.new_zeros(len(self.voxels)).scatter_reduce_(0, of_point, index, "amin", include_self=False)
+
+    def rows_in(self, other: "Prepared") -> Tensor:
+        """(V,): for each voxel, a voxel that overlaps it in the same cloud at another voxel size."""
+        return other.voxels.of_point[self.first_points]
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A cloud with all that is known about it before a voxel size is chosen."""
+
+    points: Points
+    scene: SceneStats
+    rotation: Tensor  # (3, 3) from the cloud's frame to one whose z is up
+
+    def grid(self, voxel_size: float) -> Grid:
+        with stage("gravity"):
+            return lay_grid(self.points, self.rotation, voxel_size)
+
+    def on(self, grid: Grid) -> Prepared:
+        with stage("voxels"):
+            return Prepared(self.points, self.scene, voxelise(self.points, grid, self.scene.coloured))
+
+
+def align(points: Points, pose: np.ndarray | None, last_up: np.ndarray | None = None) -> Aligned:
+    """Measure the scene and find which way is up. `points` must hold a valid point."""
+    with stage("gravity"):
+        scene = measure_scene(points)
+        return Aligned(points, scene, align_with_gravity(points, scene, pose, last_up))
+
 
 def prepare(
-    points: Points,
-    pose: np.ndarray | None,
-    voxel_size: float | None,
-    last_up: np.ndarray | None = None,
-    steady: Callable[[Points, Grid], Grid] | None = None,
+    points: Points, pose: np.ndarray | None, voxel_size: float | None, last_up: np.ndarray | None = None
 ) -> Prepared:
-    """`points` must hold a valid point. Without a `voxel_size`, the one that suits the cloud is taken.
-
-    `steady` may choose another grid than the cloud's own.
-    """
-    with stage("level"):
-        found = measure_scene(points)
-        grid = lay_grid(points, align_with_gravity(points, found, pose, last_up), voxel_size or found.voxel_size)
-    with stage("voxels"):
-        return Prepared(points, found, voxelise(points, steady(points, grid) if steady else grid, found.coloured))
+    """Align and voxelise a cloud. Without a `voxel_size`, the one that suits the scene is taken."""
+    aligned = align(points, pose, last_up)
+    return aligned.on(aligned.grid(voxel_size or aligned.scene.voxel_size))

@@ -7,6 +7,7 @@ import torch
 from ..errors import InputError
 from .checkpoint import Checkpoint
 from .default import DefaultModel
+from .default.encoder import ImageModelSource
 from .interface import Model
 from .papers import METHODS, PaperModel
 
@@ -25,12 +26,14 @@ def find_checkpoint(model: str | Path) -> Path:
     return path
 
 
-def load_model(model: str | Path, device: torch.device, image_model: Path | None = None) -> Model:
+def load_model(
+    model: str | Path, device: torch.device, image_model: Path | None = None, download: bool = True
+) -> Model:
     path = find_checkpoint(model)
     checkpoint = Checkpoint.load(path)
     try:
         if checkpoint.method == DefaultModel.METHOD:
-            return DefaultModel.from_checkpoint(checkpoint, device, image_model)
+            return DefaultModel(checkpoint, device, ImageModelSource(image_model, download))
         if checkpoint.method in METHODS:
             return PaperModel(checkpoint, device)
     except (KeyError, TypeError, RuntimeError) as error:

@@ -1,11 +1,13 @@
-"""What the segmenter asks of a model. Every model takes the same three steps, and none sees a query's labels."""
+"""What the pipeline asks of a model. Every model takes the same three steps, and none sees a query's labels."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from torch import Tensor
 
 from ..geometry.prepare import Prepared
+from ..geometry.scene import SceneStats
+from .config import ClickConfig
 from .support import Support
 
 
@@ -18,33 +20,31 @@ class Features(Protocol):
     @property
     def chunks(self) -> int: ...
 
-    def likeness(self) -> tuple[Tensor, float]:
-        """A unit vector for each voxel, and the similarity above which two voxels may belong to one object."""
 
-
-Predictor = Callable[[Any], Tensor]  # from a cloud's features to (voxels, classes) logits against the background's 0
-
-
-class Queries(NamedTuple):
-    """The kind of cloud that a predictor is for."""
-
-    voxel_size: float
-    coloured: bool
-    one_view: bool  # of a camera
+# From a cloud's features to (voxels, classes) logits against the background's 0. It takes any kind of scene.
+Matcher = Callable[[Any, SceneStats], Tensor]
 
 
 class Model(Protocol):
-    """`Any` is the model's own kind of `Features`."""
+    """A model encodes a cloud, conditions on supports and predicts. `Any` is its own kind of `Features`."""
 
-    leniency: float  # see `decide`
+    background_margin: float  # logits by which a class may be less probable than the background, and still win
+    click: ClickConfig
 
-    def encode(self, cloud: Prepared) -> Features: ...
+    def encode(self, cloud: Prepared, sibling: Any = None) -> Features:
+        """`sibling` is the same cloud's features at another voxel size. The model may reuse some of that work."""
+
+    def likeness(self, features: Any) -> tuple[Tensor, float]:
+        """A unit vector for each voxel, and the similarity above which two voxels may belong to one object."""
 
     def summarise(self, cloud: Prepared, features: Any, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
-        """`mask` has a value for each point of the cloud."""
+        """What to keep of an example. `mask` has a value for each point of the cloud."""
 
-    def condition(self, classes: Sequence[Sequence[Support]], queries: Queries) -> Predictor:
-        """`classes` holds each class's supports."""
+    def condition(self, classes: Sequence[Sequence[Support]], previous: Any = None) -> Matcher:
+        """A matcher with a column for each of `classes`, which holds each class's supports.
+
+        `previous` is the matcher that it replaces. The model may reuse what the change has left as it was.
+        """
 
     def warm_up(self) -> None:
         """Do now what would otherwise delay a frame."""

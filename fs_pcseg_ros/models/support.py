@@ -1,14 +1,19 @@
 """What a model keeps of an example: a sample of the features on either side of its selection."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
+
+from ..geometry.sampling import spread
 
 Rows = tuple[Tensor, ...]  # the features of some voxels. The first part needs no colour; any others do
 
 
 class Support(NamedTuple):
-    """Any leading part of either side is an even sample of it."""
+    """One example's features. Any leading part of either side is an even sample of that side."""
 
     marked: Rows
     unmarked: Rows  # those that are known not to be the class
@@ -21,9 +26,35 @@ class Support(NamedTuple):
         return len(self.marked) > 1
 
     def thinned(self, factor: int) -> "Support":
-        """The same in a part of the memory."""
-        return self._replace(marked=_leading(self.marked, factor), unmarked=_leading(self.unmarked, factor))
+        """The same example with one in `factor` of its rows."""
+        return self._replace(marked=_leading(self.marked, 1 / factor), unmarked=_leading(self.unmarked, 1 / factor))
+
+    @staticmethod
+    def merged(pieces: Sequence["Support"], weights: Sequence[int]) -> "Support":
+        """One example from its pieces, each of which contributes rows in proportion to its weight."""
+
+        def merge(sides: list[Rows]) -> Rows:
+            kept = [_leading(side, weight / sum(weights)) for side, weight in zip(sides, weights, strict=True)]
+            parts = [torch.cat(part) for part in zip(*kept, strict=False)]  # a piece without colour has fewer parts
+            return tuple(spread(part, len(part)) for part in parts)
+
+        largest = pieces[weights.index(max(weights))]
+        return largest._replace(marked=merge([p.marked for p in pieces]), unmarked=merge([p.unmarked for p in pieces]))
+
+    def parts(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """The tensors by name, and the other fields. `of` puts them together again."""
+        tensors = {f"{side}.{i}": part for side in _SIDES for i, part in enumerate(getattr(self, side))}
+        return tensors, {name: value for name, value in self._asdict().items() if name not in _SIDES}
+
+    @classmethod
+    def of(cls, tensors: Mapping[str, Tensor], others: Mapping[str, Any]) -> "Support":
+        names = sorted(tensors)
+        sides: dict[str, Any] = {side: tuple(tensors[n] for n in names if n.startswith(side)) for side in _SIDES}
+        return cls(**sides, **others)
 
 
-def _leading(rows: Rows, factor: int) -> Rows:
-    return tuple(part[: -(-len(part) // factor)].clone() for part in rows)
+_SIDES = ("marked", "unmarked")
+
+
+def _leading(rows: Rows, share: float) -> Rows:
+    return tuple(part[: math.ceil(share * len(part))].clone() for part in rows)

@@ -1,29 +1,39 @@
-"""A cloud that has been through the encoder."""
+"""A cloud on the device, with the voxels and features that have been computed for it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..cloud import Cloud
 from ..geometry.chunks import count_chunks
 from ..geometry.points import Points
-from ..geometry.prepare import Prepared
+from ..geometry.prepare import Aligned, Prepared
+from ..geometry.tiles import needs_tiles
+from ..geometry.voxels import Grid
 from ..models.interface import Features
 from ..runtime.device import download
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Encoded:
-    """From `Segmenter.encode`. It owns a copy of the points, and outlives any change of supports."""
+    """The result of `Segmenter.encode`. It owns a copy of the points, and outlives any change of supports.
+
+    Classes are looked for at voxel sizes of their own, so it also keeps each further size once that has been needed.
+    """
 
     points: Points
     pose: np.ndarray | None
     viewpoint: np.ndarray | None
     intensity: np.ndarray | None
-    last_up: np.ndarray | None
+    stamp: float | None
+    last_up: np.ndarray | None  # the hint that gravity alignment was given
     made_by: str  # the model and the device
-    prepared: Prepared | None  # None if the cloud has no valid point
-    features: Features | None  # None too if it is tiled: a building's would not fit in memory
+    aligned: Aligned | None  # None if the cloud has no valid point
+    fixed_voxel_size: float | None  # if the caller chose one
+    grids: Mapping[float, Grid] = field(default_factory=dict)  # to use in place of the cloud's own, by voxel size
+    voxelised: dict[float, Prepared] = field(default_factory=dict, init=False)  # by voxel size
+    features: dict[float, Features] = field(default_factory=dict, init=False)  # by voxel size
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,40 +45,43 @@ class Encoded:
 
     @property
     def voxel_size(self) -> float | None:
-        """In metres."""
-        return self.prepared.voxels.size if self.prepared else None
-
-    @property
-    def suited_voxel_size(self) -> float:
-        """What the cloud's extent and density call for; 0 if it has no valid point."""
-        return self.prepared.scene.voxel_size if self.prepared else 0
+        """The scene's voxel size in metres, or None if the cloud has no valid point."""
+        return (self.fixed_voxel_size or self.aligned.scene.voxel_size) if self.aligned else None
 
     @property
     def up(self) -> np.ndarray | None:
         """The direction that was taken as up, in the cloud's frame."""
-        return download(self.prepared.voxels.rotation[2].clone())[0] if self.prepared else None
+        return download(self.aligned.rotation[2].clone())[0] if self.aligned else None
 
     @property
     def one_view(self) -> bool:
-        """Whether the cloud is what a camera saw from one place."""
-        return bool(self.prepared and self.prepared.scene.view_direction)
+        """Whether the cloud is what a depth camera saw from one place."""
+        return bool(self.aligned and self.aligned.scene.view_direction)
 
     @property
     def chunks(self) -> int:
-        if self.features is None:
-            return count_chunks(len(self.prepared.voxels)) if self.prepared else 0
-        return self.features.chunks
+        """How many chunks of 2048 voxels have been encoded, at all voxel sizes together."""
+        if self.features:
+            return sum(features.chunks for features in list(self.features.values()))
+        return sum(count_chunks(len(cloud.voxels)) for cloud in list(self.voxelised.values()))
 
-    @property
-    def tiled(self) -> bool:
-        """Whether it is so large that its parts are encoded one by one, each time that they are needed."""
-        return self.prepared is not None and self.features is None
+    def at(self, voxel_size: float | None = None) -> Prepared:
+        """The cloud's voxels at this size, or at the scene's. The cloud must have a valid point."""
+        size = voxel_size or self.voxel_size
+        assert self.aligned and size
+        if size not in self.voxelised:
+            self.voxelised[size] = self.aligned.on(self.grids.get(size) or self.aligned.grid(size))
+        return self.voxelised[size]
+
+    def is_tiled(self, voxel_size: float | None = None) -> bool:
+        """Whether the cloud has so many voxels of this size that its tiles are encoded one by one, and not kept."""
+        return self.aligned is not None and needs_tiles(self.at(voxel_size).voxels)
 
     def cloud(self) -> Cloud:
         """The cloud as it was when it was encoded."""
         tensors = [self.points.given] if self.points.rgb is None else [self.points.given, self.points.rgb]
         xyz, *rgb = (array.reshape(*self.shape, 3) for array in download(*tensors))
-        return Cloud(xyz, rgb[0] if rgb else None, self.intensity, self.pose, self.viewpoint)
+        return Cloud(xyz, rgb[0] if rgb else None, self.intensity, self.pose, self.viewpoint, self.stamp)
 
     def __repr__(self) -> str:
         return f"Encoded(shape={self.shape}, voxel_size={self.voxel_size}, chunks={self.chunks})"

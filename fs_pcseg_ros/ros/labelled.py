@@ -25,7 +25,10 @@ class Labelled:
             self._whole.confidence.ravel()[: received.size],
         )
         self._result = Segmentation(
-            labels.reshape(received.shape), confidence.reshape(received.shape), self._whole.classes
+            labels.reshape(received.shape),
+            confidence.reshape(received.shape),
+            self._whole.classes,
+            self._whole.instances.ravel()[: received.size].reshape(received.shape),
         )
 
     @cached_property

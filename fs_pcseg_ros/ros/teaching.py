@@ -5,13 +5,12 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ..errors import InputError
-from ..geometry.rigid import moved
-from ..scale import fitted_to, select_any_size
+from ..geometry.rigid import moved, quaternion_of
 from ..segmenter import Segmenter
 from ..srv import AddSupport
 from ..stream.stream import upright_pose
 from ..support.example import SupportInfo, check_class_name
-from ..support.selection import check_mask, select_box
+from ..support.selection import Box
 from .intake import Intake
 from .messages import is_absent, matrix, vector
 
@@ -37,12 +36,12 @@ def teach(
     cloud = transforms.posed(message) if kind == "cut-out" else intake.take(message, context=kind != "mask")[1]
     same_sensor = latest is not None and latest.header.frame_id == header.frame_id
 
-    mask, frame = None, request.frame_id or header.frame_id
+    mask, box, clicks, frame = None, None, None, request.frame_id or header.frame_id
     if kind == "mask":
-        mask = check_mask(np.frombuffer(request.mask, np.uint8), cloud.shape)
+        mask = np.frombuffer(request.mask, np.uint8)
     elif kind == "box":
         pose = transforms.lookup(header.frame_id, frame, header) @ matrix(request.box_center, request.box_orientation)
-        mask = select_box(cloud, vector(request.box_size), pose)
+        box = Box(pose[:3, 3], vector(request.box_size), quaternion_of(pose))
     elif kind == "cut-out" and same_sensor and cloud.pose is None:
         # A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene.
         up = segmenter.encode(intake.take(latest, context=False)[1]).up if last_up is None else last_up
@@ -51,13 +50,18 @@ def teach(
     encoded = segmenter.encode(cloud, last_up=last_up if same_sensor else None)
     if kind == "clicks":
         pose = transforms.lookup(header.frame_id, frame, header)
-        mask = select_any_size(segmenter, encoded, moved(pose, [*map(vector, request.clicks)]))
-    if mask is not None and not request.negative:
-        encoded = fitted_to(segmenter, encoded, mask)
-    example = segmenter.add_support(
-        request.class_name, encoded, mask, request.exhaustive, request.negative, source=header.frame_id
+        clicks = moved(pose, [*map(vector, request.clicks)])
+    example = segmenter.teach(
+        request.class_name,
+        encoded,
+        clicks=clicks,
+        mask=mask,
+        box=box,
+        exhaustive=request.exhaustive,
+        negative=request.negative,
+        source=header.frame_id,
     )
-    return example, header, cloud.xyz[cloud.valid if mask is None else cloud.valid & mask]
+    return example, header, cloud.xyz[example.mask]
 
 
 def _kind_of_selection(request: AddSupport.Request) -> str:

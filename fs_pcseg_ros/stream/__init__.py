@@ -1,5 +1,5 @@
 """One sensor's state over time."""
 
-from .stream import PATIENCE, Stream, Streams, upright_pose
+from .stream import Stream, Streams, Tracked, upright_pose
 
-__all__ = ["PATIENCE", "Stream", "Streams", "upright_pose"]
+__all__ = ["Stream", "Streams", "Tracked", "upright_pose"]

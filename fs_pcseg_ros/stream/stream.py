@@ -1,84 +1,104 @@
-"""A sensor's frames, one after another. Holds scale, "up" and labels steady where single frames would waver."""
+"""A sensor's frames, one after another."""
 
-import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
+import torch
 
 from ..cloud import Cloud
 from ..pipeline.encoded import Encoded
-from ..pipeline.objects import Object, find_objects
-from ..scale import finest
-from ..segmentation import Segmentation
+from ..pipeline.objects import find_objects
+from ..pipeline.pipeline import all_background
+from ..segmentation import Object, Segmentation
 from ..segmenter import Segmenter
-from .hysteresis import Memory
+from .scale import SteadyScale
+from .still_scene import StillScene
 from .tracking import Tracker
 
-PATIENCE = 10  # frames in a row that must call for another scale before it is adopted
-_SENSORS = 16  # whose streams are remembered
+_MOST_SENSORS = 16  # whose streams are remembered
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tracked(Segmentation):
+    """A stream's result, whose instances are ids that last from frame to frame."""
+
+    objects: dict[int, Object]  # by id, largest first
 
 
 class Stream:
+    """Owns all of one sensor's state, and adds what time gives: a steady scale, "up" and labels, and lasting ids.
+
+    Use each stream from one thread at a time.
+
+    Args:
+        source: the sensor's name.
+        ids: where objects' ids come from. Streams that share it never give out the same id.
+    """
+
     def __init__(self, segmenter: Segmenter, source: str | None, ids: Iterator[int] | None = None) -> None:
-        """`source` names the sensor, as the examples that were taught from it do. It is None for a lone cloud."""
         self.source = source
-        self.up: np.ndarray | None = None
+        self.up: np.ndarray | None = None  # of the latest frame, if it had no pose
         self._segmenter = segmenter
-        self._suited: float | None = None
-        self._dissent = 0
+        self._scale = SteadyScale()
+        self._still = StillScene()
         self._tracker = Tracker(ids)
-        self._memory = Memory()
 
-    def segment(self, cloud: Cloud) -> tuple[Segmentation, Encoded | None]:
-        """Nothing is encoded while no class is taught."""
-        encoded = self.encode(cloud) if self._segmenter.classes else None
-        return self._segmenter.segment(encoded or cloud, memory=self._memory), encoded
+    @torch.inference_mode()
+    def segment(self, cloud: Cloud) -> tuple[Tracked, Encoded | None]:
+        """Label the next frame, and follow its objects. Nothing is encoded while no class is taught."""
+        pipeline, min_confidence = self._segmenter.pipeline, self._segmenter.min_confidence
+        matchers = self._segmenter.supports.snapshot.matchers
+        if not matchers.classes:
+            return self._track(all_background(cloud.valid, {}), [], cloud), None
+        encoded = self.encode(cloud)
+        if pipeline.can_score(encoded, matchers):
+            scores = self._still.filter(pipeline.score(encoded, matchers), encoded, matchers)
+            result = pipeline.label(scores, matchers, min_confidence)
+        else:
+            result = pipeline.segment(encoded, matchers, min_confidence)
+        return self._track(result, find_objects(encoded, result), cloud), encoded
 
-    def objects(self, result: Segmentation, encoded: Encoded | None) -> dict[int, Object]:
+    def objects(self, result: Tracked, encoded: Encoded | None) -> dict[int, Object]:
         """The objects in what `segment` returned, by ids that last while they stay in view."""
-        found = find_objects(encoded, result) if encoded else []
-        return dict(zip(self._tracker.follow(found, encoded.pose if encoded else None), found, strict=True))
+        return result.objects
 
+    @torch.inference_mode()
     def encode(self, cloud: Cloud) -> Encoded:
-        first = self._suited is None
-        encoded = self._segmenter.encode(cloud, voxel_size=self._voxel_size(), last_up=self.up, memory=self._memory)
-        if encoded.prepared is None:
+        """Prepare the next frame, with the scale, the "up" and the grids that the frames before it call for."""
+        encoded = self._segmenter.pipeline.prepare(cloud, self._segmenter.voxel_size, self.up)
+        if encoded.aligned is None:
             return encoded
-        suited = encoded.suited_voxel_size
-        self._dissent = 0 if suited == self._suited else self._dissent + 1
-        if first or self._dissent >= PATIENCE:
-            self._suited, self._dissent = suited, 0
-        if first and self._voxel_size() != encoded.voxel_size:
-            return self.encode(cloud)
         self.up = encoded.up if cloud.pose is None else None
-        return encoded
+        scene = encoded.aligned.scene
+        aligned = replace(encoded.aligned, scene=replace(scene, voxel_size=self._scale.update(scene.voxel_size)))
+        return replace(encoded, aligned=aligned, grids=self._still.grids_for(aligned))
 
-    def _voxel_size(self) -> float | None:
-        """Of the scales at which this sensor's classes were taught, the nearest to the one that suits the scene.
-
-        A small thing that was taught in a large scene keeps the scale fine enough to show it.
-        """
-        if self._segmenter.voxel_size:
-            return self._segmenter.voxel_size
-        taught = {s.voxel_size for s in self._segmenter.list_supports() if s.source == self.source and not s.cut_out}
-        if (suited := self._suited) is None:
-            return next(iter(taught)) if len(taught) == 1 else None
-        nearest = min(sorted(taught), key=lambda size: abs(math.log(size / suited)), default=suited)
-        small = [s.voxel_size for s in self._segmenter.fine_supports() if s.source in ("", self.source)]
-        return min([nearest, *(max(size, finest(suited)) for size in small)])
+    def _track(self, result: Segmentation, found: list[Object], cloud: Cloud) -> Tracked:
+        ids = self._tracker.follow(found, cloud.pose)
+        lasting = np.zeros(max((thing.id for thing in found), default=0) + 1, np.int32)
+        lasting[[thing.id for thing in found]] = ids
+        return Tracked(
+            labels=result.labels,
+            confidence=result.confidence,
+            classes=result.classes,
+            instances=lasting.take(result.instances) if found else result.instances,
+            objects={number: replace(thing, id=number) for number, thing in zip(ids, found, strict=True)},
+        )
 
 
 class Streams:
-    """Several sensors may publish on one topic. No two of their objects share an id."""
+    """The streams of several sensors, by name. No two of their objects share an id."""
 
     def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter, self._ids = segmenter, count(1)
+        self._segmenter = segmenter
+        self._ids = count(1)
         self._streams: dict[str, Stream] = {}
 
     def of(self, source: str) -> Stream:
         if source not in self._streams:
-            kept = list(self._streams.items())[1 - _SENSORS :]
+            kept = list(self._streams.items())[1 - _MOST_SENSORS :]
             self._streams = {**dict(kept), source: Stream(self._segmenter, source, self._ids)}
         return self._streams[source]
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from ..pipeline.objects import Object
+from ..segmentation import Object
 
 _PATIENCE = 5  # frames for which an object may go unseen
 

@@ -1,103 +1,89 @@
-"""What a model makes of each stored example. It is cached beside the store, so that a restart encodes nothing."""
+"""Examples' features, cached beside the store so that a restart encodes nothing."""
 
-import hashlib
 import json
 import logging
 import zlib
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
 
+from .. import __version__
 from ..models.support import Support
 from ..runtime.device import describe_device
-from .example import Example, SupportInfo
-from .store import FEATURES, Store
+from .example import SupportInfo
+from .store import FEATURES, Store, write_private
+
+FEATURES_VERSION = 1  # raise it with any change to how an example's features are computed
 
 _log = logging.getLogger(__name__)
 
 
-class Summary(NamedTuple):
+class ExampleFeatures(NamedTuple):
+    """What a model makes of one example at one voxel size."""
+
     support: Support
-    suited: float  # the voxel size that its cloud would get by itself
-    factor: int = 1  # by which the support has been thinned
+    coarsest: float  # see `coarsest_voxel_size`
+    thinning: int = 1  # the support has one in so many of its rows
+
+    def thinned(self, thinning: int) -> "ExampleFeatures":
+        return self._replace(support=self.support.thinned(thinning // self.thinning), thinning=thinning)
 
 
-class Summaries:
-    """A cached file that is missing, stale, torn or unwritable costs an `encode`, and nothing else."""
+class FeatureCache:
+    """One safetensors file for each example and voxel size. One that is missing, stale or torn costs an encoding."""
 
-    def __init__(
-        self,
-        store: Store,
-        checkpoint: Path,
-        device: torch.device,
-        encode: Callable[[SupportInfo, Example, float], Summary],
-    ) -> None:
-        self._store, self._device, self._encode = store, device, encode
+    def __init__(self, store: Store, checkpoint: Path, image_model: Path | None, device: torch.device) -> None:
+        self._store = store
+        self._device = device
         self._folder = store.path and store.path.with_name(FEATURES)
         self._model = checkpoint.stem[:40]
+        self._warned = False
         if self._folder:
-            self._recipe = f"{zlib.crc32(checkpoint.read_bytes())} {describe_device(device)} {_code()}"
+            weights = zlib.crc32(checkpoint.read_bytes())
+            self._made_by = f"{__version__} {FEATURES_VERSION} {weights} {image_model} {describe_device(device)}"
 
-    def get(self, info: SupportInfo, size: float, factor: int, known: Summary | None) -> Summary:
-        """The example at this voxel size, thinned by `factor`. `known` is what the caller has of it so far."""
-        summary = known
-        if summary is None or summary.factor > factor:
-            example = self._store.read(info)  # even if it is cached, so that damage is found while it can be mended
-            known = summary = self._read(info, size)
-            if summary is None or summary.factor > factor:
-                summary = self._encode(info, example, size)
-        if summary.factor < factor:
-            summary = Summary(summary.support.thinned(factor // summary.factor), summary.suited, factor)
-        if summary is not known:
-            self.write(info, size, summary)
-        return summary
-
-    def write(self, info: SupportInfo, size: float, summary: Summary) -> None:
-        if self._folder is None:
-            return
-        support = summary.support
-        tensors = {str(i): part.contiguous() for i, part in enumerate((*support.marked, *support.unmarked))}
-        about = json.dumps([support.share, support.one_view, summary.suited, summary.factor])
-        content = about.encode() + b"\n" + save(tensors)
-        try:
-            self._folder.mkdir(exist_ok=True)
-            (self._folder / self._name(info, size)).write_bytes(self._seal(info, content) + content)
-        except OSError as error:
-            _log.debug("cannot cache the features of example %d: %s", info.id, error)
-
-    def _read(self, info: SupportInfo, size: float) -> Summary | None:
+    def read(self, info: SupportInfo, voxel_size: float) -> ExampleFeatures | None:
         if self._folder is None:
             return None
         try:
-            with (self._folder / self._name(info, size)).open("rb") as file:
-                seal, content = file.read(32), file.read()
-            if seal != self._seal(info, content):
-                return None
-            about, _, blob = content.partition(b"\n")
-            (share, one_view, suited, factor), tensors = json.loads(about), load(blob)
+            with safe_open(self._folder / self._name(info, voxel_size), "pt") as file:
+                metadata = file.metadata() or {}
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError):
             return None
-        parts = tuple(tensors[str(i)].to(self._device) for i in range(len(tensors)))
-        return Summary(
-            Support(parts[: len(parts) // 2], parts[len(parts) // 2 :], info.negative, share, one_view), suited, factor
-        )
+        if metadata.get("key") != self._key(info, tensors, metadata.get("about", "")):
+            return None
+        about = json.loads(metadata["about"])
+        tensors = {name: tensor.to(self._device, copy=True) for name, tensor in tensors.items()}
+        return ExampleFeatures(Support.of(tensors, about["support"]), about["coarsest"], about["thinning"])
 
-    def _name(self, info: SupportInfo, size: float) -> str:
-        return f"{info.id}-{self._model}-{size:g}"
+    def write(self, info: SupportInfo, voxel_size: float, features: ExampleFeatures) -> None:
+        if self._folder is None:
+            return
+        tensors, support = features.support.parts()
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        about = json.dumps({"support": support, "coarsest": features.coarsest, "thinning": features.thinning})
+        content = save(tensors, {"about": about, "key": self._key(info, tensors, about)})
+        try:
+            self._folder.mkdir(0o700, exist_ok=True)
+            write_private(self._folder / self._name(info, voxel_size), content)
+        except OSError as error:
+            if not self._warned:
+                _log.warning("cannot cache features, so each start will encode the examples again: %s", error)
+            self._warned = True
 
-    def _seal(self, info: SupportInfo, content: bytes) -> bytes:
-        """Ties the content to the example, and to all that it was computed with."""
-        return hashlib.sha256(f"{self._recipe} {self._store.digest(info)} {zlib.crc32(content)}".encode()).digest()
+    def _name(self, info: SupportInfo, voxel_size: float) -> str:
+        return f"{info.id}-{self._model}-{voxel_size:g}"
 
-
-@cache
-def _code() -> int:
-    """Changes with any upgrade or edit of the code that computes features."""
-    package = Path(__file__).parents[1]
-    sources = sorted(path for part in ("geometry", "kernels", "models") for path in (package / part).rglob("*.py"))
-    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
+    def _key(self, info: SupportInfo, tensors: Mapping[str, Tensor], about: str) -> str:
+        """Ties a file to its example, to all that it was computed with, and to its own content."""
+        checksum = zlib.crc32(about.encode())
+        for name, tensor in sorted(tensors.items()):
+            checksum = zlib.crc32(f"{name} {tensor.shape} {tensor.dtype}".encode(), checksum)
+            checksum = zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data, checksum)
+        return ascii(f"{self._made_by} {self._store.digest(info)} {checksum}")

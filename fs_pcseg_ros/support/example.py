@@ -1,7 +1,7 @@
 """One example, as the store keeps it: points and a selection, which mean the same to every model."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class DamagedExampleError(InputError):
     """What the store holds of an example is not what was written."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SupportInfo:
     """What is known about a stored example without reading its points."""
 
@@ -23,22 +23,35 @@ class SupportInfo:
     class_id: int
     class_name: str
     num_points: int  # that are marked and valid
-    exhaustive: bool
-    negative: bool
+    exhaustive: bool  # every instance in its cloud is marked
+    negative: bool  # it is a correction
     cut_out: bool  # every valid point is marked
-    voxel_size: float  # m, when it was taught
+    voxel_size: float  # m, at which it was taught
     source: str  # the sensor's frame, for an example taught over ROS
+    specific: bool = False  # the class is this product, and not others like it
+
+    def __eq__(self, other: object) -> bool:
+        """A `TeachResult` equals the plain record of its example."""
+        return isinstance(other, SupportInfo) and self._stored() == other._stored()
+
+    def __hash__(self) -> int:
+        return hash(self._stored())
+
+    def _stored(self) -> tuple[object, ...]:
+        return tuple(getattr(self, field.name) for field in fields(SupportInfo))
 
 
 @dataclass(frozen=True)
 class Example:
+    """An example's points, and which of them are marked."""
+
     cloud: Cloud
     mask: np.ndarray
-    last_up: np.ndarray | None  # what its levelling was told, so that encoding it again gives the same result
+    last_up: np.ndarray | None  # the hint that gravity alignment had, so that encoding it again gives the same result
 
 
 def summary(examples: list[SupportInfo]) -> str:
-    """Such as: 3 examples of 'mug', 'box'."""
+    """Describe some examples in words, such as: 3 examples of 'mug', 'box'."""
     names = ", ".join(dict.fromkeys(repr(example.class_name) for example in examples))
     return f"{len(examples)} example{'s' * (len(examples) != 1)}{' of ' * bool(names)}{names}"
 
@@ -48,7 +61,7 @@ def is_voxel_size(metres: float) -> bool:
 
 
 def check_class_name(name: str) -> str:
-    """The name without the spaces around it."""
+    """Return the name without the spaces around it, or raise InputError if it cannot be used."""
     if not isinstance(name, str) or all(c.isspace() or unicodedata.category(c) == "Cf" for c in name):
         raise InputError("the class name must be text, and not empty or blank")
     if len(name) > MAX_NAME_LENGTH:

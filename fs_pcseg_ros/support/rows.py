@@ -1,6 +1,8 @@
 """An example as the values of the store's rows. What comes back from a disk is checked, not trusted."""
 
 import hashlib
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,12 @@ from ..errors import InputError
 from .example import DamagedExampleError, Example, SupportInfo, is_voxel_size
 
 MAX_BYTES = 999_000_000  # of an example's cloud; SQLite's limit for a row is a little higher
+ARRAYS = ("xyz", "rgb", "intensity", "pose", "viewpoint")  # of a cloud, that are stored
 
 
 def pack(example: Example) -> tuple[bytes, bytes, bytes]:
     """The cloud's checksum, the cloud and the mask."""
-    named = {name: getattr(example.cloud, name) for name in Cloud.__slots__} | {"last_up": example.last_up}
+    named = {name: getattr(example.cloud, name) for name in ARRAYS} | {"last_up": example.last_up}
     arrays = {name: array for name, array in named.items() if array is not None}
     if (size := sum(array.nbytes for array in arrays.values())) > MAX_BYTES:
         raise InputError(f"the example's cloud takes {size:,} bytes, and the limit is {MAX_BYTES:,}; crop it")
@@ -30,7 +33,7 @@ def unpack(info: SupportInfo, digest: Any, blob: Any, bits: Any) -> Example:
     if not isinstance(blob, bytes) or hashlib.sha256(blob).digest() != digest:
         raise DamagedExampleError("its points do not match their checksum")
     try:
-        arrays = load(blob)
+        arrays: dict[str, Any] = load(blob)
         last_up = arrays.pop("last_up", None)
         cloud = Cloud(**arrays)
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -42,9 +45,11 @@ def unpack(info: SupportInfo, digest: Any, blob: Any, bits: Any) -> Example:
     raise DamagedExampleError("its mask does not fit its points")
 
 
-def info_of(*row: Any) -> SupportInfo:
+def info_of(row: Mapping[str, Any]) -> SupportInfo:
     """SQLite lets any column hold any type. A value of the wrong one becomes empty, which `unpack` reports."""
-    kinds = int, int, str, int, int, int, int, float, str
-    values: list[Any] = [value if type(value) is kind else kind() for value, kind in zip(row, kinds, strict=True)]
-    values[4:7] = map(bool, values[4:7])
-    return SupportInfo(*values)
+    values = {}
+    for field in fields(SupportInfo):
+        kind: Any = field.type
+        value = row.get(field.name)  # format 1 has no column `specific`
+        values[field.name] = kind(value) if type(value) is (int if kind is bool else kind) else kind()
+    return SupportInfo(**values)

@@ -6,8 +6,8 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import astuple, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
@@ -16,7 +16,7 @@ from .rows import info_of, pack, unpack
 
 FILE = "supports.sqlite3"
 FEATURES = f"{FILE}.cache"  # a folder beside it, of what can be computed again
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_CLASSES, MAX_EXAMPLES = 200, 2000  # in use. A store that has more still opens, and an undo is never refused
 _APPLICATION_ID = 0x46535043  # "FSPC"
 
@@ -38,8 +38,11 @@ _SCHEMA = (
         mask BLOB NOT NULL  -- a bit a point
     )""",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
 )
+# By the format that each leads to. They run when an example is added, so reading never changes an older store.
+_MIGRATIONS = {2: "ALTER TABLE supports ADD COLUMN specific INTEGER NOT NULL DEFAULT 0"}
+_INFO_COLUMNS = ("class_id", "num_points", "exhaustive", "negative", "cut_out", "voxel_size", "source", "specific")
 _JOINED = "supports JOIN classes ON classes.id = class_id"
 _ALL = _JOINED.replace("JOIN", "LEFT JOIN")  # even examples whose class is lost
 
@@ -49,13 +52,15 @@ class StoreError(OSError):
 
 
 class Store:
+    """The examples' points and selections. Several threads and processes may use one store at once."""
+
     def __init__(self, folder: Path | None, file: str = FILE) -> None:
         """Opens or creates the store in `folder`. With None it lives in memory."""
         self.path = None if folder is None else folder / file
         self._lock = threading.Lock()
         with self._explaining():
             if folder is not None:
-                folder.mkdir(parents=True, exist_ok=True)
+                _create_private(folder / file)
             self._db = sqlite3.connect(self.path or ":memory:", 10, isolation_level=None, check_same_thread=False)
             self._db.text_factory = lambda text: text.decode(errors="replace")  # one bad name must not hide the rest
             self._db.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut, not only a crash
@@ -77,11 +82,11 @@ class Store:
 
     def supports(self, removed: bool = False) -> list[SupportInfo]:
         """The examples in use, or else the removed ones, oldest first."""
-        columns = "supports.id, class_id, name, num_points, exhaustive, negative, cut_out, voxel_size, source"
         with self._transaction("DEFERRED") as db:
-            query = f"SELECT {columns} FROM {_ALL} WHERE (removal IS NOT NULL) = ? ORDER BY supports.id"
-            rows = db.execute(query, [removed]).fetchall()
-        return [info_of(*row) for row in rows]
+            stored = [name for name in _INFO_COLUMNS if name != "specific" or _format(db) >= 2]
+            query = f"SELECT supports.id, name, {', '.join(stored)} FROM {_ALL} WHERE (removal IS NOT NULL) = ?"
+            rows = db.execute(f"{query} ORDER BY supports.id", [removed]).fetchall()
+        return [info_of(dict(zip(("id", "class_name", *stored), row, strict=True))) for row in rows]
 
     def find(self, which: str | int) -> list[SupportInfo]:
         """A class's examples by its name, or one example by its id."""
@@ -171,7 +176,8 @@ class Store:
             db.execute("UPDATE classes SET name = ? WHERE id = ?", (new, class_id))
 
     def _is_fresh(self, db: sqlite3.Connection) -> bool:
-        (application,), (version,) = (db.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version"))
+        (application,) = db.execute("PRAGMA application_id").fetchone()
+        version = _format(db)
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             return True
         if application != _APPLICATION_ID:
@@ -201,6 +207,23 @@ def default_folder(namespace: str = "") -> Path:
     return Path(os.environ.get("ROS_HOME") or "~/.ros", "fs_pcseg", namespace.strip("/")).expanduser()
 
 
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file that only its owner can read."""
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+
+
+def _create_private(path: Path) -> None:
+    """Examples show what the robot saw, so a new store is its user's alone. SQLite's journal takes the file's mode."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+
+
+def _format(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _delete_removed(db: sqlite3.Connection) -> int:
     count = db.execute("DELETE FROM supports WHERE removal IS NOT NULL").rowcount
     db.execute("DELETE FROM clouds WHERE sha256 NOT IN (SELECT cloud FROM supports)")
@@ -216,11 +239,19 @@ def _check_limits(db: sqlite3.Connection) -> None:
 
 
 def _insert(db: sqlite3.Connection, info: SupportInfo, digest: bytes, blob: bytes, bits: bytes) -> SupportInfo:
+    for version in range(_format(db) + 1, FORMAT_VERSION + 1):
+        db.execute(_MIGRATIONS[version])
+        db.execute(f"PRAGMA user_version = {version}")
     class_id = _class_in_use(db, info.class_name)
     class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
     db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))
-    values = (class_id, *astuple(info)[3:], digest, bits)
-    support_id = db.execute("INSERT INTO supports VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
+    values = {name: getattr(info, name) for name in _INFO_COLUMNS} | {
+        "class_id": class_id,
+        "cloud": digest,
+        "mask": bits,
+    }
+    places = ", ".join(f":{name}" for name in values)
+    support_id = db.execute(f"INSERT INTO supports ({', '.join(values)}) VALUES ({places})", values).lastrowid
     assert support_id and class_id
     return replace(info, id=support_id, class_id=class_id)
 

@@ -1,63 +1,186 @@
-"""The support set as it stands at one moment, encoded and on the device."""
+"""The support set: the stored examples, their features, and the matchers that are solved from those."""
 
 import logging
 import threading
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from ..models.interface import Model, Predictor, Queries
+import torch
+
+from ..errors import InputError
+from ..geometry.scene import ROOM_VOXEL_SIZE, VOXEL_SIZES
 from ..models.support import Support
-from .cache import Summaries, Summary
-from .example import DamagedExampleError, SupportInfo
+from ..pipeline.encoded import Encoded
+from ..pipeline.matchers import Matchers, TaughtClass
+from ..pipeline.pipeline import Pipeline
+from .cache import ExampleFeatures, FeatureCache
+from .example import DamagedExampleError, Example, SupportInfo
+from .features import ExampleEncoder
+from .store import Store
 
 _WHOLE_EXAMPLES = 8  # a class with more examples than this keeps a part of each, so that its memory is capped
 
 _log = logging.getLogger(__name__)
 
-Known = dict[tuple[int, float], Summary]  # by an example's id and a voxel size
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The support set at one moment. It never changes, so readers need no lock."""
+
+    examples: tuple[SupportInfo, ...]  # in use, oldest first
+    damaged: Mapping[int, str]  # what is wrong with each example that is set aside, by its id
+    matchers: Matchers
 
 
-class Taught:
-    """A change makes a new `Taught`, so a frame sees the whole old set or the whole new one."""
+class SupportSet:
+    """Every change is committed to the store, then encoded and solved in full, and only then shown in `snapshot`.
 
-    def __init__(
-        self, examples: list[SupportInfo], model: Model, summaries: Summaries, fixed_size: float | None, known: Known
-    ) -> None:
-        self._model, self._summaries, self._fixed_size = model, summaries, fixed_size
-        self._counts = Counter(example.class_id for example in examples)
-        ids = {example.id for example in examples}
-        self.known = {key: value for key, value in known.copy().items() if key[0] in ids}
-        self.damaged: dict[int, str] = {}  # the reason, by id
-        self._as_taught = {e: summary for e in examples if (summary := self._summary(e, e.voxel_size))}
-        self.examples = list(self._as_taught)
-        self.fine = [e for e, s in self._as_taught.items() if e.voxel_size < s.suited and not e.cut_out]
-        self.classes = dict(sorted({example.class_id: example.class_name for example in self.examples}.items()))
-        self._matchers: dict[tuple[Queries, float], Predictor] = {}
-        self._lock = threading.Lock()
+    So labelling a frame never has to read the store, encode an example or solve a matcher.
+    """
 
-    def matcher(self, queries: Queries, refinement: float) -> Predictor:
-        """For queries whose voxels are `refinement` times finer than suits them. Its columns follow `classes`."""
-        key = (queries, refinement)
-        with self._lock:
-            if key not in self._matchers:
-                classes: dict[int, list[Support]] = {class_id: [] for class_id in self.classes}
-                for example, as_taught in self._as_taught.items():
-                    summary = (
-                        self._summary(example, queries.voxel_size, refinement) or as_taught
-                    )  # if damaged only since
-                    classes[example.class_id].append(summary.support)
-                self._matchers[key] = self._model.condition([*classes.values()], queries)
-            return self._matchers[key]
+    def __init__(self, store: Store, cache: FeatureCache, pipeline: Pipeline, fixed_voxel_size: float | None) -> None:
+        self.snapshot = Snapshot((), {}, Matchers({}, {}))
+        self._store = store
+        self._cache = cache
+        self._pipeline = pipeline
+        self._fixed_voxel_size = fixed_voxel_size
+        self._changing = threading.Lock()  # guards all that follows
+        self._features: dict[tuple[int, float], ExampleFeatures] = {}  # by an example's id and a voxel size
+        self._encoder: tuple[int, ExampleEncoder] | None = None  # of the example that was encoded last, with its id
+        self._store_version: int | None = None
+        self._load()
 
-    def _summary(self, example: SupportInfo, query_size: float, refinement: float = 1) -> Summary | None:
-        # A mug taught from close by is encoded again, once, for the scale of a room. The reverse would show nothing
-        # but the gaps between points, so an example is refined only as much as the query has been.
-        size = self._fixed_size or max(round(example.voxel_size / refinement, 6), query_size)
-        factor = 1 << ((self._counts[example.class_id] - 1) // _WHOLE_EXAMPLES).bit_length()
+    def add(self, info: SupportInfo, example: Example, encoded: Encoded) -> SupportInfo:
+        """Store an example, whose cloud is `encoded`. Returns `info` with its ids filled in."""
+        encoder = ExampleEncoder(self._pipeline, info, encoded, example.mask)
+        encoder.at(self._own_size(info))  # if that fails, nothing is stored
+        with self._changing:
+            if info.negative and info.class_name not in self.snapshot.matchers.names.values():
+                raise InputError(f"there is no class {info.class_name!r} to correct; teach it first")
+            info = self._store.add(info, example)
+            self._encoder = info.id, encoder
+            self._load()
+        return info
+
+    def remove(self, which: str | int) -> list[SupportInfo]:
+        with self._changing:
+            return self._remove(self._store.find(which))
+
+    def clear(self) -> list[SupportInfo]:
+        with self._changing:
+            return self._remove(self._store.supports())
+
+    def restore(self) -> list[SupportInfo]:
+        with self._changing:
+            restored = self._store.restore()
+            self._load()
+            return [example for example in self.snapshot.examples if example.id in restored]
+
+    def refresh(self) -> bool:
+        with self._changing:
+            if self._store.version() == self._store_version:
+                return False
+            before = self.snapshot.examples
+            self._load()
+            return self.snapshot.examples != before
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _remove(self, examples: list[SupportInfo]) -> list[SupportInfo]:
+        self._store.remove([example.id for example in examples])
+        self._load()
+        return examples
+
+    @torch.inference_mode()
+    def _load(self) -> None:
+        """Bring the snapshot up to date with the store. Only what has changed is encoded and solved again."""
+        self._store_version = None  # should this fail, `refresh` tries again
+        version = self._store.version()  # before the examples, so that a change made meanwhile is noticed later
+        stored = self._store.supports()
+        by_class = defaultdict(list)
+        for example in stored:
+            by_class[example.class_id].append(example)
+
+        damaged: dict[int, str] = {}
+        classes: dict[int, TaughtClass] = {}
+        supports: dict[float, list[list[Support]]] = defaultdict(list)
         try:
-            summary = self._summaries.get(example, size, factor, self.known.get((example.id, size)))
-        except DamagedExampleError as error:
-            _log.error("example %d of %r stays in the store but is not used: %s", example.id, example.class_name, error)
-            self.damaged = {**self.damaged, example.id: str(error)}
-            return None
-        self.known[example.id, size] = summary
-        return summary
+            for class_id, examples in sorted(by_class.items()):
+                thinning = 1 << ((len(examples) - 1) // _WHOLE_EXAMPLES).bit_length()
+                coarsest = self._take_up(examples, thinning, damaged)
+                if coarsest:
+                    classes[class_id] = self._taught_class(coarsest)
+                    for size in classes[class_id].voxel_sizes:
+                        supports[size].append([self._features_at(e, size, thinning).support for e in coarsest])
+        finally:
+            self._encoder = None
+
+        previous = self.snapshot.matchers.by_voxel_size
+        matchers = {size: self._pipeline.model.condition(each, previous.get(size)) for size, each in supports.items()}
+        usable = tuple(example for example in stored if example.id not in damaged)
+        ids = {example.id for example in usable}
+        self._features = {key: features for key, features in self._features.items() if key[0] in ids}
+        self.snapshot = Snapshot(usable, damaged, Matchers(classes, matchers))
+        self._store_version = version
+
+    def _take_up(self, examples: list[SupportInfo], thinning: int, damaged: dict[int, str]) -> dict[SupportInfo, float]:
+        """Load a class's examples at their own voxel sizes. Returns the coarsest size of each one that is whole."""
+        coarsest = {}
+        for example in examples:
+            try:
+                coarsest[example] = self._features_at(example, self._own_size(example), thinning).coarsest
+            except DamagedExampleError as error:
+                _log.error(
+                    "example %d of %r stays in the store but is not used: %s", example.id, example.class_name, error
+                )
+                damaged[example.id] = str(error)
+                continue
+            if not example.negative:  # while its cloud is at hand
+                for size in self._taught_class({example: coarsest[example]}).voxel_sizes:
+                    self._features_at(example, size, thinning)
+        return coarsest
+
+    def _taught_class(self, coarsest: Mapping[SupportInfo, float]) -> TaughtClass:
+        """A class is prepared at every size from its finest example's up to the coarsest that a scene may call for."""
+        name = next(iter(coarsest)).class_name
+        if self._fixed_voxel_size:
+            return TaughtClass(name, (self._fixed_voxel_size,), self._fixed_voxel_size)
+        positives = [example for example in coarsest if not example.negative] or list(coarsest)
+        taught_at = {example.voxel_size for example in positives}
+        largest = max(coarsest[example] for example in positives)
+        others = {size for size in VOXEL_SIZES if min(taught_at) < size <= max(largest, ROOM_VOXEL_SIZE)}
+        return TaughtClass(name, tuple(sorted(taught_at | others)), largest)
+
+    def _own_size(self, example: SupportInfo) -> float:
+        return self._fixed_voxel_size or example.voxel_size
+
+    def _features_at(self, example: SupportInfo, voxel_size: float, thinning: int) -> ExampleFeatures:
+        """From memory, from the cache or from the example's points, whichever has them first."""
+        # At a finer size than its own, an example would show nothing but the gaps between its points.
+        size = max(voxel_size, self._own_size(example))
+        features = kept = self._features.get((example.id, size))
+        if features is None or features.thinning > thinning:
+            if size == self._own_size(example) and not self._is_at_hand(example):
+                self._store.read(example)  # even if it is cached, so that damage is found while it can be mended
+            features = kept = self._cache.read(example, size)
+        if features is None or features.thinning > thinning:
+            features = self._encoder_of(example).at(size)
+        if features.thinning < thinning:
+            features = features.thinned(thinning)
+        if features is not kept:
+            self._cache.write(example, size, features)
+        self._features[example.id, size] = features
+        return features
+
+    def _is_at_hand(self, example: SupportInfo) -> bool:
+        return self._encoder is not None and self._encoder[0] == example.id
+
+    def _encoder_of(self, info: SupportInfo) -> ExampleEncoder:
+        if not self._is_at_hand(info):
+            example = self._store.read(info)
+            encoded = self._pipeline.prepare(example.cloud, info.voxel_size, example.last_up)
+            self._encoder = info.id, ExampleEncoder(self._pipeline, info, encoded, example.mask)
+        assert self._encoder
+        return self._encoder[1]

@@ -11,10 +11,8 @@ from ..geometry.region import Region
 from ..io.frames import Frame
 from ..io.pictures import tint
 from ..io.snapshot import Viewpoint, choose_viewpoint
-from ..scale import fitted_to, select_any_size
 from ..segmenter import Segmenter
-from ..stream.stream import Stream
-from ..support.example import SupportInfo, check_class_name, summary
+from ..support.example import SupportInfo, summary
 
 _MOST_POINTS = 2_000_000  # drawn
 
@@ -40,7 +38,7 @@ class Session:
         if (frame := next(self._frames, None)) is None:
             raise InputError("that was the last cloud")
         cloud = self._region.apply(frame.file.cloud)
-        encoded = Stream(self._segmenter, frame.sensor if frame.recorded else None).encode(cloud)
+        encoded = self._segmenter.encode(cloud)
         if encoded.up is None:
             raise InputError(f"{frame.name} has no valid point")
         self._frame, self._cloud, self._encoded = frame, cloud, encoded
@@ -53,13 +51,13 @@ class Session:
 
     def teach(self, name: str, row: int, negative: bool) -> Picture:
         """`row` is the clicked one of the picture's points."""
-        name, click = check_class_name(name), self._cloud.xyz.reshape(-1, 3)[self._rows[row]]
-        mask = select_any_size(self._segmenter, self._encoded, [click])
-        fitted = self._encoded if negative else fitted_to(self._segmenter, self._encoded, mask)
-        example = self._segmenter.add_support(name, fitted, mask, negative=negative, source=self._frame.sensor)
+        click = self._cloud.xyz.reshape(-1, 3)[self._rows[row]]
+        example = self._segmenter.teach(
+            name, self._encoded, clicks=[click], negative=negative, source=self._frame.sensor
+        )
         self._added.append(example)
-        self._encoded = fitted
-        return self._picture(f"Stored {example.num_points:,} points as {'not ' * negative}{name}")
+        stored = f"Stored {example.num_points:,} points as {'not ' * negative}{example.class_name}"
+        return self._picture(f"{stored}. {example.note}" if example.note else stored)
 
     def undo(self) -> Picture:
         if not self._added:

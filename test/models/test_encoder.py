@@ -8,9 +8,10 @@ from fs_pcseg_ros.geometry.pyramid import Level, build_pyramid, pad_pyramid
 from fs_pcseg_ros.models import WEIGHTS, load_model
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.default import encoder
+from fs_pcseg_ros.models.default.config import SmoothingConfig
 from fs_pcseg_ros.models.default.descriptors import describe
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
-from fs_pcseg_ros.models.default.smoothing import Surface, link_cells, smooth
+from fs_pcseg_ros.models.default.smoothing import Smoother, Surface
 
 
 @torch.no_grad()
@@ -42,7 +43,8 @@ def test_the_shape_network_never_reads_a_value_on_the_host(lesson):
 def test_nor_does_the_smoothing(lesson):
     pyramid = [Level(*(t.to("meta") for t in level)) for level in prepared(colourless(lesson), 0.08).pyramid]
     rows = torch.zeros(len(pyramid[0].cells), 64, device="meta")
-    surface = Surface.of(pyramid, link_cells(pyramid, rows, rows, rows[:, :3]), graphed=True)
+    smooth = Smoother(SmoothingConfig(), rows.device)
+    surface = Surface.of(pyramid, smooth.link(pyramid, rows, rows, rows[:, :3]), graphed=True)
     assert smooth(rows[:-5, :3], surface).shape == (len(rows) - 5, 3)
 
 

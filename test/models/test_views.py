@@ -4,7 +4,7 @@ import torch
 from helpers import prepared
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.models.default.views import BATCH, picture_shapes, scan, take_views
+from fs_pcseg_ros.models.default.views import BATCH, image_shapes, scan, take_views
 from fs_pcseg_ros.scenes import generate
 
 
@@ -20,12 +20,12 @@ def test_a_voxel_has_its_own_colour_where_the_pictures_show_it(kind, lesson, mon
     }[kind.removeprefix("large ")]()
     result = prepared(cloud)
     views = take_views(result, 14)
-    assert tuple(views.images[:BATCH].shape) in picture_shapes(14)
+    assert tuple(views.images[:BATCH].shape) in image_shapes(14)
     assert len(views.images) == {"scan": BATCH, "large scan": BATCH * -(-len(result.voxels) // 20_000)}.get(kind, 1)
     best = views.weight.argmax(1), torch.arange(len(views.image))
     image, uv = views.image.T[best], views.uv.transpose(0, 1)[best].clamp(0, 0.999)
     height, width = views.images.shape[2:]
     seen = views.images[image, :, (uv[:, 1] * height).long(), (uv[:, 0] * width).long()]
     assert ((seen - result.voxels.rgb).abs().amax(1) < 0.1).float().mean() > 0.8
-    if "scan" not in kind:  # the picture is upright
+    if "scan" not in kind:  # the image is upright
         assert np.corrcoef(uv[1:, 1], result.voxels.centroids[1:, 2])[0, 1] < -0.5

@@ -3,7 +3,8 @@ import pytest
 from helpers import colourless
 from store_helpers import CLOUD, EXAMPLE, add, example_of, execute
 
-from fs_pcseg_ros import Cloud, Segmenter
+from fs_pcseg_ros import Segmenter
+from fs_pcseg_ros.support.rows import ARRAYS
 from fs_pcseg_ros.support.store import FILE, MAX_CLASSES, MAX_EXAMPLES, Store, StoreError
 
 
@@ -15,7 +16,7 @@ def test_an_example_comes_back_whole(name, tmp_path):
     example = reopened.read(added)
     assert np.array_equal(example.mask, EXAMPLE.mask)
     assert np.array_equal(example.last_up, EXAMPLE.last_up)
-    for array in Cloud.__slots__:
+    for array in ARRAYS:
         assert np.array_equal(getattr(example.cloud, array), getattr(CLOUD, array))
     assert [path.name for path in tmp_path.iterdir()] == [FILE]
 

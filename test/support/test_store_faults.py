@@ -16,6 +16,7 @@ from store_helpers import add, example_of, execute
 
 from fs_pcseg_ros import Segmenter
 from fs_pcseg_ros.support.example import DamagedExampleError
+from fs_pcseg_ros.support.features import ExampleEncoder
 from fs_pcseg_ros.support.store import FEATURES, FILE, Store, StoreError
 
 # It says what it is about to remove, and each change once it is made.
@@ -160,11 +161,11 @@ def test_damage_costs_only_its_own_example_even_if_its_features_are_cached(damag
 
 
 def test_cached_features_spare_the_encoding_and_are_never_trusted_blindly(tmp_path, monkeypatch):
-    example, encoded, encode = example_of(3000), [], Segmenter.encode
+    example, encoded, encode = example_of(3000), [], ExampleEncoder.at
     first = Segmenter(device="cpu", store=tmp_path, voxel_size=0.1)
     first.add_support("mug", example.cloud, example.mask)
     expected, (cached,) = first.segment(example.cloud).confidence, (tmp_path / FEATURES).iterdir()
-    monkeypatch.setattr(Segmenter, "encode", lambda *a, **k: (encoded.append(1), encode(*a, **k))[1])
+    monkeypatch.setattr(ExampleEncoder, "at", lambda *a, **k: (encoded.append(1), encode(*a, **k))[1])
 
     def encodings_on_opening():
         encoded.clear()
@@ -175,7 +176,7 @@ def test_cached_features_spare_the_encoding_and_are_never_trusted_blindly(tmp_pa
     assert encodings_on_opening() == 0
     cached.write_bytes(cached.read_bytes()[:-9] + b"\1" * 9)
     assert [encodings_on_opening(), encodings_on_opening()] == [1, 0]
-    monkeypatch.setattr("fs_pcseg_ros.support.summaries._code", lambda: "an upgrade")
+    monkeypatch.setattr("fs_pcseg_ros.support.cache.FEATURES_VERSION", "an upgrade")
     assert encodings_on_opening() == 1
     first.clear_supports()
     Store(tmp_path).purge()

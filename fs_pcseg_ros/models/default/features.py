@@ -1,6 +1,6 @@
 """What the default model knows about each voxel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -9,11 +9,15 @@ from ...geometry.chunks import count_chunks
 from ..support import Rows
 from .smoothing import Surface
 
+Orientation = tuple[bool, int]  # of an image: whether it is mirrored, and its quarter turns after that
+
 
 @dataclass(frozen=True)
 class Features:
     parts: Rows  # shape; or shape, appearance and colour. Each has a unit vector for each voxel
     surface: Surface
+    unlit: Tensor | None = None  # (V,) where the colour says nothing. None for a cloud without colour
+    patches: dict[Orientation, Tensor] = field(default_factory=dict)  # of a camera's image, shared by all voxel sizes
 
     @property
     def coloured(self) -> bool:
@@ -23,16 +27,13 @@ class Features:
     def chunks(self) -> int:
         return count_chunks(len(self.parts[0]))
 
-    def likeness(self) -> tuple[Tensor, float]:
-        return (joined(self.parts, (1.0, 1.0, 0.7)), 0.78) if self.coloured else (joined(self.parts, (1.0,)), 0.8)
-
 
 def take(rows: Rows, index: Tensor) -> Rows:
     return tuple(part[index] for part in rows)
 
 
 def joined(rows: Rows, weights: tuple[float, ...]) -> Tensor:
-    """Float32 unit vectors of as many parts as there are weights."""
+    """Concatenate as many parts as there are weights, into float32 unit vectors."""
     return torch.cat([part.float() * weight for part, weight in zip(rows, unit_weights(weights), strict=False)], 1)
 
 

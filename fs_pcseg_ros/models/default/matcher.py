@@ -1,62 +1,101 @@
 """Scores every voxel for every class: one thin matrix product, however many examples there are, then smoothing."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..interface import Queries
-from ..support import Support
+from ...geometry.scene import SceneKind, SceneStats
+from ..support import Rows, Support
+from .config import Blend, MatcherConfig
 from .features import Features
-from .regression import Blend, Moments, regress
-from .smoothing import smooth
+from .regression import Regression
+from .smoothing import Smoother
 
-SMALL_THINGS = 0.015  # m; finer voxels than this are a table's
 
-# Things on a table differ in their colours. A camera shows only a part of a thing's shape, but a true picture of it.
-# A scan has all of the shape, and pictures that are only drawn from its points.
-_TABLE = Blend((0.9, 2.0, 1.5), ridge=3.5e-3, threshold=0.41)
-_VIEW = Blend((0.8, 2.0, 1.0), ridge=8e-3, threshold=0.38)
-_SCAN = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39)
-_SHAPE = Blend((1.0,), ridge=6e-3, threshold=0.48)
+class _Linear(NamedTuple):
+    """From features to margins above the classes' thresholds, in units of the saturation."""
 
-_MANY_SHOTS = (
-    0.11  # added to the threshold as examples accumulate: the class then scores higher on what it has not seen
-)
-_OTHER_SENSOR = 0.07  # taken from it where only one side is a camera's: photographs and drawn scans look less alike
-_SATURATION = 0.2  # of a score's margin, so that no voxel outvotes the rest of its surface
+    weights: Rows  # (channels, classes) for each part of the features
+    bias: Tensor  # (classes,)
 
-# With these, the logit of a margin is that of the share of such points that really are of the class.
-_SHARPNESS, LENIENCY = 2.3, 0.6
+    def __call__(self, parts: Rows) -> Tensor:
+        margins = self.bias
+        for part, weight in zip(parts, self.weights, strict=False):
+            margins = margins + part @ weight
+        return margins
 
 
 class Matcher:
-    def __init__(self, classes: Sequence[Sequence[Support]], queries: Queries, moments: Moments) -> None:
-        # Examples that have colour, as the query does, are matched on everything. The others are matched on shape.
-        sample = classes[0][0].marked[0]
-        blend = _TABLE if queries.voxel_size < SMALL_THINGS else _VIEW if queries.one_view else _SCAN
-        in_colour = [[s for s in supports if queries.coloured and s.coloured] for supports in classes]
-        uses_colour = [any(not s.negative for s in supports) for supports in in_colour]
-        uses_shape = [not used or len(a) < len(b) for used, a, b in zip(uses_colour, in_colour, classes, strict=True)]
-        by_colour, by_shape = sample.new_tensor([uses_colour, uses_shape]).float()
-        by_colour, by_shape = by_colour / (by_colour + by_shape), by_shape / (by_colour + by_shape)
+    """The solved regressions of some classes, for every kind of query. Calling it solves nothing.
 
-        weights = [torch.zeros(sample.shape[1], len(classes), device=sample.device)]
-        if any(uses_colour):
-            weights = [by_colour * part for part in regress(in_colour, blend, moments)]
-        if any(uses_shape):
-            weights[0] = weights[0] + by_shape * regress(classes, _SHAPE, moments)[0]
-        self._weights = [(part / _SATURATION).to(sample.dtype) for part in weights]
-        shots = by_shape.new_tensor([max(1, sum(not s.negative for s in supports)) for supports in classes])
-        foreign = by_shape.new_tensor([all(s.one_view != queries.one_view for s in each) for each in classes])
-        in_colour_threshold = blend.threshold - _OTHER_SENSOR * foreign
-        threshold = by_colour * in_colour_threshold + by_shape * _SHAPE.threshold + _MANY_SHOTS * (1 - 1 / shots)
-        self._bias = -threshold / _SATURATION
+    Examples that have colour are matched on everything where the query has colour too. All else is matched on shape.
+    """
 
-    def __call__(self, features: Features) -> Tensor:
+    def __init__(
+        self,
+        classes: Sequence[Sequence[Support]],
+        config: MatcherConfig,
+        smoother: Smoother,
+        previous: "Matcher | None",
+    ) -> None:
+        self._classes = classes
+        self._config = config
+        self._smoother = smoother
+        self._shape: Regression = Regression(
+            classes, [config.shape_only], config, previous._shape if previous else None
+        )
+        shape_weights = self._shape.weights[0]
+        shots = shape_weights.new_tensor([sum(not s.negative for s in supports) for supports in classes])
+        self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))
+        self._by_shape = self._linear([shape_weights], config.shape_only.threshold)
+
+        self._colour: Regression | None = None
+        self._by_colour: dict[tuple[Blend, bool], _Linear] = {}  # by whether the query is a camera's view, too
+        if any(s.coloured and not s.negative for supports in classes for s in supports):
+            self._solve_in_colour(previous._colour if previous else None)
+
+    def __call__(self, features: Features, scene: SceneStats) -> Tensor:
         """(V, classes) logits against the background's 0."""
-        margins = self._bias
-        for part, weight in zip(features.parts, self._weights, strict=False):
-            margins = margins + part @ weight
-        smoothed = smooth(margins.tanh_(), features.surface).clamp_(-0.998, 0.998)
-        return ((1 + smoothed) / (1 - smoothed)).log_().mul_(_SHARPNESS / 2).sub_(LENIENCY)  # atanh, but faster
+        margins = self._by_shape(features.parts)
+        if features.unlit is not None and self._by_colour:
+            in_colour = self._by_colour[self._blend(scene.kind), scene.view_direction is not None](features.parts)
+            margins = torch.where(features.unlit[:, None], margins, in_colour)
+        smoothed = self._smoother(margins.tanh_(), features.surface).clamp_(-0.998, 0.998)
+        twice_atanh = ((1 + smoothed) / (1 - smoothed)).log_()  # faster than atanh itself
+        return twice_atanh.mul_(self._config.sharpness / 2).sub_(self._config.background_margin)
+
+    def _blend(self, kind: SceneKind) -> Blend:
+        config = self._config
+        return {SceneKind.TABLETOP: config.tabletop, SceneKind.DEPTH_VIEW: config.depth_view}.get(kind, config.scan)
+
+    def _solve_in_colour(self, previous: Regression | None) -> None:
+        config, shape_weights = self._config, self._shape.weights[0]
+        in_colour = [[s for s in supports if s.coloured] for supports in self._classes]
+        columns = [i for i, supports in enumerate(in_colour) if any(not s.negative for s in supports)]
+        blends = [config.tabletop, config.depth_view, config.scan]
+        self._colour = Regression([in_colour[i] for i in columns], blends, config, previous)
+
+        # A class with examples of both kinds gets the mean of its two regressions.
+        shares = [0.0] * len(in_colour)
+        for i in columns:
+            shares[i] = 1.0 if len(in_colour[i]) == len(self._classes[i]) else 0.5
+        share = shape_weights.new_tensor(shares)
+        widths = [part.shape[1] for part in in_colour[columns[0]][0].marked]
+        for blend, solved in zip(blends, self._colour.weights, strict=True):
+            weights = solved.new_zeros(len(solved), len(shares))
+            weights[:, columns] = solved
+            shape, *looks = (weights * share).split(widths)
+            parts = [shape + (1 - share) * shape_weights, *looks]
+            for one_view in (False, True):
+                foreign = share.new_tensor([all(s.one_view != one_view for s in each) for each in self._classes])
+                threshold = share * (blend.threshold - config.other_sensor * foreign)
+                threshold += (1 - share) * config.shape_only.threshold
+                self._by_colour[blend, one_view] = self._linear(parts, threshold)
+
+    def _linear(self, weights: Sequence[Tensor], threshold: Tensor | float) -> _Linear:
+        saturation, dtype = self._config.saturation, self._classes[0][0].marked[0].dtype
+        return _Linear(
+            tuple((part / saturation).to(dtype) for part in weights), -(threshold + self._raise) / saturation
+        )

@@ -2,70 +2,87 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from ...geometry.prepare import Prepared
+from ...geometry.scene import SceneKind
 from ..checkpoint import Checkpoint
-from ..interface import Queries
+from ..config import overridden
 from ..support import Rows, Support
-from .encoder import Encoder
-from .features import Features
-from .matcher import LENIENCY, SMALL_THINGS, Matcher
-from .regression import Moments
+from .config import Tuning
+from .encoder import Encoder, ImageModelSource
+from .features import Features, joined
+from .matcher import Matcher
 from .shape import ShapeConfig, ShapeNet
 from .stand import stand_on_floor
 from .support import summarise
 
 _BACKGROUND = ("background.shape", "background.appearance", "background.colour")
 
-# DINOv2's features also say where in the picture a thing is, and which way it faces. An example is looked at in
-# several ways, so that the class depends on neither. Things on a table may lie on their sides, too.
+# DINOv2's features also say where in the image a thing is, and which way it faces. An example is seen in several
+# orientations, so that the class depends on neither. Things on a table may lie on their sides, too.
 _MIRRORED = ((True, 0),)
 _ANY_WAY_UP = ((True, 0), (False, 1), (True, 3))
 
 
 class DefaultModel:
+    """Learned shape, DINOv2 appearance and colour for each voxel, matched by ridge regression."""
+
     METHOD = "default"
-    leniency = LENIENCY
 
-    def __init__(self, encoder: Encoder, background: Rows) -> None:
-        self._encoder = encoder
-        self._background = tuple(part.to(encoder.device, encoder.dtype) for part in background)
-        self._moments = Moments()
+    def __init__(self, checkpoint: Checkpoint, device: torch.device, image_model: ImageModelSource) -> None:
+        self.tuning = self.tuning_of(checkpoint)
+        self.background_margin = self.tuning.matcher.background_margin
+        self.click = self.tuning.click
+        self._encoder = Encoder(self.network_of(checkpoint), device, image_model, self.tuning.smoothing)
+        self._background = tuple(checkpoint.tensors[name].to(device, self._encoder.dtype) for name in _BACKGROUND)
 
-    def encode(self, cloud: Prepared) -> Features:
-        return self._encoder(cloud)
+    def encode(self, cloud: Prepared, sibling: Features | None = None) -> Features:
+        return self._encoder(cloud, sibling)
+
+    def likeness(self, features: Features) -> tuple[Tensor, float]:
+        alike = self.tuning.one_object_in_colour if features.coloured else self.tuning.one_object_in_shape
+        return joined(features.parts, alike.weights), alike.threshold
 
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
-        share, (shape, *looks) = cloud.voxels.share(mask), features.parts
+        share = cloud.voxels.share(mask)
+        one_view = cloud.scene.view_direction is not None
+        shape, *looks = features.parts
         if (share[1:] == 1).all():
-            shape = _dealt([shape, self._stood(cloud)])
-        if looks and cloud.scene.view_direction:
-            ways = _ANY_WAY_UP if cloud.voxels.size < SMALL_THINGS else _MIRRORED
-            looks[0] = _dealt([looks[0], *self._encoder.reoriented(cloud, ways)])
-        lowest = cloud.voxels.centroids[:, 2] < 1
-        support = summarise((shape, *looks), share, lowest, self._background, exhaustive, negative)
-        return support._replace(one_view=bool(cloud.scene.view_direction))
+            shape = _interleave([shape, self._shape_on_a_floor(cloud)])
+        if features.unlit is not None and share[features.unlit].sum() > share.sum() / 2:
+            looks = []  # it was taught in the dark, and would otherwise be a class of black things
+        if looks and one_view:
+            orientations = _ANY_WAY_UP if cloud.scene.kind is SceneKind.TABLETOP else _MIRRORED
+            looks[0] = _interleave([looks[0], *self._encoder.reoriented(cloud, features, orientations)])
+        support = summarise(
+            (shape, *looks),
+            share,
+            at_floor=cloud.voxels.centroids[:, 2] < 1,
+            background=self._background,
+            config=self.tuning.support,
+            exhaustive=exhaustive,
+            negative=negative,
+        )
+        return support._replace(one_view=one_view)
 
-    def condition(self, classes: Sequence[Sequence[Support]], queries: Queries) -> Matcher:
+    def condition(self, classes: Sequence[Sequence[Support]], previous: Matcher | None = None) -> Matcher:
         """The matcher is the third step: called with a cloud's features, it predicts."""
-        return Matcher(classes, queries, self._moments)
+        return Matcher(classes, self.tuning.matcher, self._encoder.smoother, previous)
 
     def warm_up(self) -> None:
         self._encoder.warm_up()
 
-    def _stood(self, cut_out: Prepared) -> Tensor:
+    def _shape_on_a_floor(self, cut_out: Prepared) -> Tensor:
         """Shapes are learned among their surroundings, so a cut-out is also given a floor to stand on."""
-        stood = stand_on_floor(cut_out.voxels)
-        return self._encoder(stood).parts[0][stood.voxels.of_point[: len(cut_out.voxels)]]
+        standing = stand_on_floor(cut_out.voxels)
+        return self._encoder(standing).parts[0][standing.voxels.of_point[: len(cut_out.voxels)]]
 
-    @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint, device: torch.device, image_model: Path | None) -> "DefaultModel":
-        encoder = Encoder(cls.network_of(checkpoint), device, image_model)
-        return cls(encoder, tuple(checkpoint.tensors[name] for name in _BACKGROUND))
+    @staticmethod
+    def tuning_of(checkpoint: Checkpoint) -> Tuning:
+        return overridden(Tuning(), checkpoint.config.get("tuning", {}))
 
     @staticmethod
     def network_of(checkpoint: Checkpoint) -> ShapeNet:
@@ -75,14 +92,14 @@ class DefaultModel:
         return net
 
     @classmethod
-    def checkpoint(cls, net: ShapeNet, background: Rows, trained_on: str) -> Checkpoint:
+    def checkpoint(cls, net: ShapeNet, background: Rows, tuning: Tuning, trained_on: str) -> Checkpoint:
         tensors = net.state_dict() | dict(zip(_BACKGROUND, background, strict=True))
         halves = {name: tensor.to("cpu", torch.float16).contiguous() for name, tensor in tensors.items()}
-        return Checkpoint(cls.METHOD, {"shape": asdict(net.config)}, trained_on, halves)
+        return Checkpoint(cls.METHOD, {"shape": asdict(net.config), "tuning": asdict(tuning)}, trained_on, halves)
 
 
-def _dealt(versions: list[Tensor]) -> Tensor:
-    """Rows from each of the versions in turn."""
+def _interleave(versions: list[Tensor]) -> Tensor:
+    """Take rows from each of the versions in turn."""
     rows = versions[0].clone()
     for turn, version in enumerate(versions[1:], 1):
         rows[turn :: len(versions)] = version[turn :: len(versions)]

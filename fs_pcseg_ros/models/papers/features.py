@@ -8,8 +8,6 @@ from torch.nn.functional import normalize
 
 from ...geometry.columns import Columns
 
-_ONE_OBJECT = 0.7
-
 
 @dataclass(frozen=True)
 class Features:
@@ -21,9 +19,6 @@ class Features:
     @property
     def chunks(self) -> int:
         return len(self.columns)
-
-    def likeness(self) -> tuple[Tensor, float]:
-        return directions(self.values, self.values[1:]), _ONE_OBJECT
 
 
 def directions(rows: Tensor, around: Tensor) -> Tensor:

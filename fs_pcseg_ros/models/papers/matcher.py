@@ -23,7 +23,7 @@ _NEVER = -1e4
 class Matcher:
     def __init__(self, head: Head, classes: Sequence[Sequence[Support]], coloured: bool) -> None:
         self._head = head
-        self._coloured = coloured and all(s.coloured for supports in classes for s in supports)
+        self._coloured = coloured
         groups = [group for supports in classes for group in self._sides(supports)]
         filled = [(rows, share) for rows, share in groups if len(rows)]
         features = pad_sequence([rows for rows, _ in filled], batch_first=True)

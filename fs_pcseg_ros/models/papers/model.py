@@ -1,6 +1,6 @@
 """A paper's network behind the three steps that the segmenter takes, and its checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -10,31 +10,34 @@ from torch import Tensor
 
 from ...geometry.columns import Columns
 from ...geometry.prepare import Prepared
+from ...geometry.scene import SceneStats
 from ...runtime.device import fast_dtype, precision
 from ...runtime.timing import stage
 from ..checkpoint import Checkpoint
-from ..interface import Predictor, Queries
+from ..config import ClickConfig, overridden
 from ..support import Support
-from .features import Features
+from .features import Features, directions
 from .matcher import Matcher
 from .network import Network
 from .settings import Settings
 from .support import summarise
 
 _BACKGROUNDS = {True: "background.coloured", False: "background.plain"}
+_ONE_OBJECT = 0.7  # the similarity above which two voxels may belong to one object
 
 
 class PaperModel:
-    leniency = 0.0
+    background_margin = 0.0
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.device, self.dtype = device, fast_dtype(device)
         self.network = self.network_of(checkpoint).folded().to(device)
         self._backgrounds = {key: checkpoint.tensors[name].to(device, self.dtype) for key, name in _BACKGROUNDS.items()}
+        self.click = overridden(ClickConfig(), checkpoint.config.get("click", {}))
         data = checkpoint.config["data"]
         self._width = data["block_size"] / data["voxel_size"]  # a column is as many voxels wide as in training
 
-    def encode(self, cloud: Prepared) -> Features:
+    def encode(self, cloud: Prepared, sibling: Features | None = None) -> Features:
         with stage("embedding"):
             columns, rgb = Columns(cloud.voxels.centroids, self._width), cloud.voxels.rgb
             values = self._embed(columns, rgb)
@@ -42,16 +45,24 @@ class PaperModel:
             values, columns, rgb is not None, cache(lambda: values if rgb is None else self._embed(columns))
         )
 
+    def likeness(self, features: Features) -> tuple[Tensor, float]:
+        return directions(features.values, features.values[1:]), _ONE_OBJECT
+
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         return summarise(features, cloud.voxels.share(mask), self._backgrounds, exhaustive, negative)
 
-    def condition(self, classes: Sequence[Sequence[Support]], queries: Queries) -> Predictor:
+    def condition(
+        self, classes: Sequence[Sequence[Support]], previous: object = None
+    ) -> Callable[[Features, SceneStats], Tensor]:
+        # These networks mix colour into every feature, so it is used only if every example has it.
+        all_coloured = all(support.coloured for supports in classes for support in supports)
         with precision(self.device, self.dtype):
-            matcher = Matcher(self.network.head, classes, queries.coloured)
+            plain = Matcher(self.network.head, classes, coloured=False)
+            coloured = Matcher(self.network.head, classes, coloured=True) if all_coloured else plain
 
-        def predict(features: Features) -> Tensor:
+        def predict(features: Features, scene: SceneStats) -> Tensor:
             with precision(self.device, self.dtype):
-                return matcher(features)
+                return (coloured if features.coloured else plain)(features)
 
         return predict
 
@@ -82,5 +93,5 @@ class PaperModel:
     ) -> Checkpoint:
         """`backgrounds` are features of all sorts of things, with colour and without. `config` describes the data."""
         tensors = network.state_dict() | {name: backgrounds[key].half() for key, name in _BACKGROUNDS.items()}
-        config = {"settings": asdict(network.settings), **config}
+        config = {"settings": asdict(network.settings), "click": asdict(ClickConfig()), **config}
         return Checkpoint(method, config, trained_on, {name: t.cpu().contiguous() for name, t in tensors.items()})

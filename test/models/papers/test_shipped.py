@@ -106,7 +106,7 @@ def test_a_correction_removes_its_likes_and_keeps_the_rest(model, scenes):
 
 def test_tiny_clouds_and_shuffled_points(model, scenes):
     lesson, order = scenes[0], np.random.default_rng(0).permutation(scenes[0].cloud.size)
-    model.add_support("dot", Cloud([[1.0, 2.0, 3.0]]))
+    model.add_support("dot", Cloud(np.linspace((1, 2, 3), (1.1, 2, 3), 10)))
     assert model.segment(Cloud([[1.0, 2.0, 3.0], [1e4, 0, 0]])).labels.shape == (2,)
     model.clear_supports()
     model.add_support("floor", lesson.cloud, lesson.mask("floor"), exhaustive=True)

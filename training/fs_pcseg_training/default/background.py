@@ -9,9 +9,9 @@ from fs_pcseg_ros.cloud import Cloud
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.geometry.sampling import spread
+from fs_pcseg_ros.models.default.config import SupportConfig
 from fs_pcseg_ros.models.default.encoder import Encoder
 from fs_pcseg_ros.models.default.features import take
-from fs_pcseg_ros.models.default.support import UNMARKED
 from fs_pcseg_ros.models.support import Rows
 from fs_pcseg_ros.scenes import Place, Sensor, generate
 
@@ -40,7 +40,10 @@ def sample_background(encoder: Encoder, without: Sequence[str] = ()) -> Rows:
         cloud = Cloud(xyz, scene.cloud.rgb, pose=scene.cloud.pose)
         if (points := Points.of(cloud, encoder.device)).count:
             features = encoder(prepare(points, cloud.pose, None))
-            rows = spread(torch.arange(1, len(features.parts[0]), device=encoder.device), UNMARKED // len(kinds))
+            rows = spread(
+                torch.arange(1, len(features.parts[0]), device=encoder.device),
+                SupportConfig.unmarked_rows // len(kinds),
+            )
             samples += [take(features.parts, rows)] if features.coloured else []
     joined = tuple(torch.cat(parts) for parts in zip(*samples, strict=True))
-    return take(joined, spread(torch.arange(len(joined[0]), device=encoder.device), UNMARKED))
+    return take(joined, spread(torch.arange(len(joined[0]), device=encoder.device), SupportConfig.unmarked_rows))

@@ -16,7 +16,8 @@ from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.models import DefaultModel
 from fs_pcseg_ros.models.checkpoint import Checkpoint
-from fs_pcseg_ros.models.default.encoder import Encoder
+from fs_pcseg_ros.models.default.config import Tuning
+from fs_pcseg_ros.models.default.encoder import Encoder, ImageModelSource
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
 from fs_pcseg_ros.models.hub import find_image_model
 from fs_pcseg_ros.runtime.device import precision
@@ -83,12 +84,16 @@ class Pretraining(Task):
 
     def checkpoint(self) -> Checkpoint:
         without = self.recipe.generate.without
-        background = sample_background(Encoder(deepcopy(self.network), self.team.device, self.image_model), without)
-        made = DefaultModel.checkpoint(self.network, background, "generated scenes only")
+        tuning = DefaultModel.tuning_of(self.start) if self.start else Tuning()
+        images = ImageModelSource(self.image_model)
+        encoder = Encoder(deepcopy(self.network), self.team.device, images, tuning.smoothing)
+        made = DefaultModel.checkpoint(
+            self.network, sample_background(encoder, without), tuning, "generated scenes only"
+        )
         unseen = [name for name in without if not self.start or name in self.start.config.get("unseen", ())]
         recipe = {"seed": self.recipe.seed, "schedule": asdict(self.schedule), "generate": asdict(self.recipe.generate)}
         if self.start:  # whatever it had seen, it has seen still
-            made = replace(made, config=self.start.config, trained_on=self.start.trained_on)
+            made = replace(made, config=self.start.config | made.config, trained_on=self.start.trained_on)
         return replace(made, config=made.config | {"recipe": recipe, "unseen": unseen})
 
 

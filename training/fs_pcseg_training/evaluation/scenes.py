@@ -40,7 +40,7 @@ def count_scenes(
         for way, (taught, shots) in enumerate(zip(episode.classes, episode.supports, strict=True), 1):
             way_of[taught] = way
             for encoded, label in map(load, shots):
-                segmenter.add_support(str(way), encoded, label == taught, exhaustive=True)
+                segmenter.teach(str(way), encoded, mask=label == taught, exhaustive=True)
         queries, ways = map(load, episode.queries), len(episode.classes)
         return np.sum(
             [overlap(ways_found(segmenter.segment(cloud)), way_of[label], ways) for cloud, label in queries], 0

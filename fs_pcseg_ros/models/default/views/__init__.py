@@ -1,26 +1,33 @@
-"""Pictures of a coloured cloud, and where each voxel is in them."""
+"""Images of a coloured cloud, and where each voxel is in them."""
 
 from ....geometry.prepare import Prepared
 from . import camera, scan
 from .render import Views
 
-BATCH = 6 * scan.STATIONS  # the pictures of one area of a scan
+BATCH = 6 * scan.STATIONS  # the images of one area of a scan
 
-__all__ = ["BATCH", "Views", "picture_shapes", "take_views"]
+__all__ = ["BATCH", "Views", "image_shapes", "is_one_image", "take_views"]
 
 
 def take_views(cloud: Prepared, patch: int) -> Views:
-    """The pictures' sides are multiples of `patch`."""
-    shape = cloud.points.shape
-    if len(shape) == 2 and min(shape) >= 2 * patch:
-        return camera.own_picture(cloud, patch)
-    return (
-        scan.from_stations(cloud, patch) if cloud.scene.view_direction is None else camera.from_viewpoint(cloud, patch)
-    )
+    """Take the cloud's own image, or render some. Their sides are multiples of `patch`."""
+    if _is_organised(cloud, patch):
+        return camera.own_image(cloud, patch)
+    return camera.from_viewpoint(cloud, patch) if cloud.scene.view_direction else scan.from_stations(cloud, patch)
 
 
-def picture_shapes(patch: int) -> list[tuple[int, ...]]:
-    """Every shape that `Views.images` can have, but that a large scan has several times a small one's pictures."""
+def is_one_image(cloud: Prepared, patch: int) -> bool:
+    """Whether the cloud's views are a single image, which does not depend on the voxel size."""
+    return _is_organised(cloud, patch) or cloud.scene.view_direction is not None
+
+
+def image_shapes(patch: int) -> list[tuple[int, ...]]:
+    """Every shape that a batch of `Views.images` can have."""
     side = scan.PATCHES * patch
-    frames = [(1, 3, *camera.picture_size(aspect, patch)) for aspect in camera.ASPECTS]
+    frames = [(1, 3, *camera.image_size(aspect, patch)) for aspect in camera.ASPECTS]
     return [(BATCH, 3, side, side), *frames]
+
+
+def _is_organised(cloud: Prepared, patch: int) -> bool:
+    shape = cloud.points.shape
+    return len(shape) == 2 and min(shape) >= 2 * patch

@@ -1,4 +1,4 @@
-"""The one picture of a cloud that one camera saw."""
+"""The one image of a cloud that one camera saw."""
 
 import math
 
@@ -10,20 +10,20 @@ from ....geometry.constants import axes
 from ....geometry.prepare import Prepared
 from .render import Projection, Views, drawable, paint
 
-PATCHES = 336  # the picture's area
+PATCHES = 336  # the image's area
 ASPECTS = tuple((4 / 3) ** power for power in (-4, -2, -1, 0, 1, 2, 4, 8))  # few, so that shapes repeat
 _LEAST_VIEW = 0.6  # of a frame's side, or as a tangent: a small thing is not magnified more than that allows
 _GAP = 3  # point spacings
 
 
-def picture_size(aspect: float, patch: int) -> tuple[int, int]:
+def image_size(aspect: float, patch: int) -> tuple[int, int]:
     """Height and width."""
     aspect = min(ASPECTS, key=lambda other: abs(math.log(other / aspect)))
     return patch * round((PATCHES / aspect) ** 0.5), patch * round((PATCHES * aspect) ** 0.5)
 
 
-def own_picture(cloud: Prepared, patch: int) -> Views:
-    """An organised cloud is a picture already. It is cropped to the part that has depth, and set upright."""
+def own_image(cloud: Prepared, patch: int) -> Views:
+    """An organised cloud is an image already. It is cropped to the part that has depth, and set upright."""
     points, voxels = cloud.points, cloud.voxels
     assert points.rgb is not None
     height, width = points.shape
@@ -34,7 +34,7 @@ def own_picture(cloud: Prepared, patch: int) -> Views:
 
     image = points.rgb.view(1, height, width, 3)[:, top:bottom, left:right].permute(0, 3, 1, 2)
     aspect = (right - left) / (bottom - top)
-    size = picture_size(1 / aspect, patch)[::-1] if turns % 2 else picture_size(aspect, patch)
+    size = image_size(1 / aspect, patch)[::-1] if turns % 2 else image_size(aspect, patch)
     image = interpolate(image.float() if image.is_cuda else image, size, mode="bilinear", antialias=True)
 
     columns, rows = torch.arange(width, device=image.device), torch.arange(height, device=image.device)[:, None]
@@ -63,7 +63,7 @@ def from_viewpoint(cloud: Prepared, patch: int) -> Views:
     extent = ((high - low) * 1.04).clamp_min(_LEAST_VIEW)
     corner = (low + high - extent) / 2
     aspect, filled = torch.cat([extent[0] / extent[1], ((high - low) / extent).prod(0)]).tolist()
-    height, width = picture_size(aspect, patch)
+    height, width = image_size(aspect, patch)
     spacing = (filled * height * width / cloud.points.count) ** 0.5
 
     xyz, rgb = drawable(cloud, cloud.points.valid)
@@ -85,7 +85,7 @@ def _widen(start: int, end: int, length: int) -> tuple[int, int]:
 
 
 def _turns_to_upright(cloud: Prepared, pixels: Tensor) -> Tensor:
-    """The quarter turns that undo a camera's mounting: those that bring "up" nearest to the top of the picture."""
+    """The quarter turns that undo a camera's mounting: those that bring "up" nearest to the top of the image."""
     if cloud.scene.view_direction is None:
         return pixels.new_zeros(1)
     rise = normalize(cloud.points.sample - cloud.points.viewpoint, dim=1) @ cloud.voxels.rotation[2]

@@ -72,9 +72,9 @@ def paint(points: Projection, rgb: Tensor, shown: Tensor, size: tuple[int, int, 
     layers = [sums.view(4, *size).transpose(0, 1) / 255]
     while 2 ** len(layers) <= gap and min(layers[-1].shape[2:]) > 4:
         layers.append(avg_pool2d(layers[-1], 2, ceil_mode=True, divisor_override=1))
-    picture = torch.full_like(layers[-1][:, :3], 0.5)
+    image = torch.full_like(layers[-1][:, :3], 0.5)
     for layer in reversed(layers):
-        picture = interpolate(picture, layer.shape[2:], mode="bilinear")
+        image = interpolate(image, layer.shape[2:], mode="bilinear")
         soft = layer + 2 * avg_pool2d(layer, 3, stride=1, padding=1)
-        picture = (soft[:, :3] + 0.5 * picture) / (soft[:, 3:] + 0.5)
-    return picture
+        image = (soft[:, :3] + 0.5 * image) / (soft[:, 3:] + 0.5)
+    return image

@@ -13,11 +13,11 @@ from .render import Projection, Views, drawable, nearest_depths, paint
 
 AREA = 50_000  # voxels, at most
 STATIONS = 3  # in each area
-PATCHES = 16  # along a side of each of a station's six pictures
-_SURROUNDINGS = 50  # voxels around an area that are in its pictures too
+PATCHES = 16  # along a side of each of a station's six images
+_SURROUNDINGS = 50  # voxels around an area that are in its images too
 _DEPTH_SIDE = 128  # pixels
 _GAP = 16  # pixels
-_HIDDEN = 0.01  # the weight of a picture in which a voxel is behind something
+_HIDDEN = 0.01  # the weight of an image in which a voxel is behind something
 _LONE_RADIUS = 0.9  # m; a smaller scan is of one object, and is photographed from outside
 _EYE_HEIGHT = 25, 38  # voxels, at least and at most: 1 to 1.5 m in a room
 
@@ -25,21 +25,22 @@ _EYE_HEIGHT = 25, 38  # voxels, at least and at most: 1 to 1.5 m in a room
 def from_stations(cloud: Prepared, patch: int) -> Views:
     """A large scan is divided into areas of about a room, each with stations of its own."""
     voxels = cloud.voxels
-    areas = _areas(voxels.centroids, torch.arange(1, len(voxels), device=voxels.codes.device))
+    most = int(AREA * max(1, cloud.scene.voxel_size / voxels.size) ** 2)  # finer voxels need no more images
+    areas = _areas(voxels.centroids, torch.arange(1, len(voxels), device=voxels.codes.device), most)
     parts = [_photograph(cloud, rows, PATCHES * patch, 6 * STATIONS * number) for number, rows in enumerate(areas)]
     images, *sightings = (torch.cat(column) for column in zip(*parts, strict=True))
     order = pad(torch.cat(areas).argsort(), (1, 0))
     return Views(images, *(column[order] for column in sightings))
 
 
-def _areas(centroids: Tensor, rows: Tensor) -> list[Tensor]:
+def _areas(centroids: Tensor, rows: Tensor, most: int) -> list[Tensor]:
     """Divide `rows` across the longer side of their floor plan, until the parts are small enough."""
-    if (parts := -(-len(rows) // AREA)) == 1:
+    if (parts := -(-len(rows) // most)) == 1:
         return [rows]
     plan = centroids[rows, :2]
     ordered = rows[plan[:, plan.std(0).argmax()].argsort(stable=True)]
     cut = len(rows) * (parts // 2) // parts
-    return _areas(centroids, ordered[:cut]) + _areas(centroids, ordered[cut:])
+    return _areas(centroids, ordered[:cut], most) + _areas(centroids, ordered[cut:], most)
 
 
 def _photograph(cloud: Prepared, rows: Tensor, side: int, first_image: int) -> Views:
@@ -51,7 +52,7 @@ def _photograph(cloud: Prepared, rows: Tensor, side: int, first_image: int) -> V
     stations = _around(cloud) if cloud.scene.radius < _LONE_RADIUS else _within(spread(own, SAMPLE), cloud.voxels.top)
     images, sightings = [], []
     for number, station in enumerate(stations):
-        # Each station is turned differently, so that no object is cut by the edge of a picture in all of them.
+        # Each station is turned differently, so that no object is cut by the edge of an image in all of them.
         yaw = number * math.pi / 2 / STATIONS
         drawn, solid, placed = (_onto_cube(p - station[:, None], yaw) for p in (xyz, obstacles.T, own.T))
         # A slanted surface spans a range of depths within one pixel, and must not hide itself.
@@ -77,7 +78,7 @@ def _within(sample: Tensor, top: Tensor) -> Tensor:
 
 
 def _around(cloud: Prepared) -> Tensor:
-    """(STATIONS, 3): a ring of spots, each of which has the object in the middle of one of its pictures."""
+    """(STATIONS, 3): a ring of spots, each of which has the object in the middle of one of its images."""
     voxels = cloud.voxels
     angles = torch.arange(STATIONS, device=voxels.shift.device) * (math.pi / 2 + math.pi / 2 / STATIONS)
     ring = torch.stack([angles.cos(), angles.sin(), torch.full_like(angles, 0.5)], 1)
@@ -85,7 +86,7 @@ def _around(cloud: Prepared) -> Tensor:
 
 
 def _onto_cube(offsets: Tensor, yaw: float) -> Projection:
-    """Project (3, n) offsets from a station onto four upright pictures, the one above and the one below."""
+    """Project (3, n) offsets from a station onto four upright images, the one above and the one below."""
     x = math.cos(yaw) * offsets[0] + math.sin(yaw) * offsets[1]
     y = math.cos(yaw) * offsets[1] - math.sin(yaw) * offsets[0]
     z = offsets[2]

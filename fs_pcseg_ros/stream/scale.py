@@ -1,0 +1,19 @@
+"""Holds a sensor's voxel size steady while its scenes waver between two."""
+
+PATIENCE = 10  # frames in a row that must call for another voxel size before it is adopted
+
+
+class SteadyScale:
+    """The voxel size of a sensor's scene, with hysteresis."""
+
+    def __init__(self) -> None:
+        self._size: float | None = None
+        self._dissenting_frames = 0
+
+    def update(self, frame_size: float) -> float:
+        """Take the size that a frame alone would get, and return the one to use for it."""
+        self._dissenting_frames = 0 if frame_size == self._size else self._dissenting_frames + 1
+        if self._size is None or self._dissenting_frames >= PATIENCE:
+            self._size = frame_size
+            self._dissenting_frames = 0
+        return self._size

@@ -1,0 +1,70 @@
+"""A still scene should keep its labels. Sensor noise would otherwise shift the grid, and tip close decisions."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..geometry.prepare import Aligned
+from ..geometry.voxels import Grid
+from ..pipeline.encoded import Encoded
+from ..pipeline.matchers import Matchers
+from ..pipeline.pipeline import Scores
+
+_STILL_SHARE = 0.9  # of a frame's points, that must fall into the first frame's cells of two voxels
+_TILT = 0.03  # radians by which noise may move "up"
+_SHIFT = 1.0  # m by which noise may move a cloud's median point
+_NEW_SHARE = 0.25  # the weight of each new frame in a voxel's running mean
+_NOISE = 3.0  # logits; a larger change is real, and takes effect at once
+
+
+class _Scene(NamedTuple):
+    grids: dict[float, Grid]  # by voxel size
+    finest: Grid
+    first_cells: Tensor  # of the frame that the grids were laid for. Against the latest, slow motion would go unseen
+    codes: Tensor  # the latest frame's voxels
+    logits: Tensor  # their running means
+    matchers: Matchers
+
+
+class StillScene:
+    """A temporal filter. While the view stays the same, it keeps the grids and averages each voxel's scores.
+
+    Once the sensor or much of the scene moves, earlier frames leave no trace.
+    """
+
+    def __init__(self) -> None:
+        self._scene: _Scene | None = None
+
+    def grids_for(self, cloud: Aligned) -> dict[float, Grid]:
+        """The grids of the frames before if this one shows the same, and otherwise none."""
+        scene = self._scene
+        if scene is None:
+            return {}
+        grid = scene.finest
+        _, seen = _find(grid.codes_of_sample(cloud.points) >> 3, scene.first_cells)
+        same_cells = seen.float().mean() > _STILL_SHARE
+        same_up = (grid.rotation[2] - cloud.rotation[2]).norm() < _TILT
+        same_place = (grid.middle - cloud.points.middle).abs().max() < _SHIFT
+        return scene.grids if same_cells & same_up & same_place else {}
+
+    def filter(self, scores: Scores, encoded: Encoded, matchers: Matchers) -> Scores:
+        """Average a frame's scores with those before it, and remember them for the next."""
+        scene, voxels, logits = self._scene, scores.cloud.voxels, scores.logits
+        first_cells = voxels.codes >> 3
+        if scene is not None and scene.finest is voxels.grid:
+            first_cells = scene.first_cells
+            if scene.matchers is matchers:
+                row, seen = _find(voxels.codes, scene.codes)
+                before = scene.logits[row]
+                noise = seen[:, None] & ((logits - before).abs() < _NOISE)
+                logits = torch.where(noise, before.lerp(logits, _NEW_SHARE), logits)
+        grids = {size: cloud.voxels.grid for size, cloud in encoded.voxelised.items()}
+        self._scene = _Scene(grids, voxels.grid, first_cells, voxels.codes, logits, matchers)
+        return scores._replace(logits=logits)
+
+
+def _find(wanted: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each wanted code is among the sorted `codes`, and whether it is there."""
+    row = torch.searchsorted(codes, wanted).clamp_max_(len(codes) - 1)
+    return row, codes[row] == wanted
