@@ -34,7 +34,7 @@ def commands_of(page, program):
     return [words[1:] for line in lines if (words := shlex.split(line, comments=True)) and words[0] == program]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/files.md"])
 def test_the_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -55,6 +55,8 @@ def test_the_commands_run(page, lesson, tmp_path, monkeypatch):
     label = 1 + 6 * lesson.mask("table")[::3, ::3].astype(np.int32)
     for name in ("scan.pcd", "other.pcd", "bottle.ply", "scans/first.npz"):
         write_cloud(name, CloudFile(Cloud(xyz), {}), Segmentation(label, np.ones(label.shape, np.float32), {}))
+    millimetres = np.nan_to_num(xyz) * 1000
+    write_cloud("part.ply", CloudFile(Cloud(millimetres), {}), Segmentation(label, np.ones(label.shape, np.float32), {}))
     record(Path("drive"), [(second, Scene(Cloud(xyz), label, label)) for second in (10, 11)])
     for arguments in commands_of(page, "fs-pcseg"):
         assert main(arguments) == 0, arguments

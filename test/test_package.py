@@ -22,7 +22,7 @@ def test_a_client_of_the_services_does_not_import_torch():
 
 
 def test_the_library_needs_no_ros_and_no_file_libraries():
-    unwanted = {"rclpy", "rosbags", "pypcd4", "laspy", "huggingface_hub", "fs_pcseg_training"}
+    unwanted = {"rclpy", "rosbags", "pyproj", "laspy", "huggingface_hub", "fs_pcseg_training"}
     assert not unwanted & imported_by("import fs_pcseg_ros as f, fs_pcseg_ros.io.files; f.Segmenter()")
 
 

@@ -21,7 +21,14 @@ def store_folder(options: argparse.Namespace, must_exist: bool = False) -> Path:
 
 
 def open_input(options: argparse.Namespace) -> Frames:
-    return open_frames(options.input, options.topic, options.fixed_frame)
+    return open_frames(
+        options.input,
+        options.topic,
+        options.fixed_frame,
+        colour_topic=options.colour_topic,
+        unit=options.unit,
+        up=options.up,
+    )
 
 
 def region_of(options: argparse.Namespace) -> Region:

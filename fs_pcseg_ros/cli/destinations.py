@@ -13,13 +13,17 @@ from ..runtime.staging import check_outputs
 
 @dataclass(frozen=True)
 class Destinations:
+    """Where the labelled bag, clouds and pictures go."""
+
     bag: Path | None
     clouds: dict[Path, Path]  # by the frame's name
-    pictures: dict[Path, Path]
+    pictures: dict[Path, Path]  # by the frame's name
 
 
 def plan(frames: Frames, options: argparse.Namespace, store: Path) -> Destinations:
-    output, names = options.output, frames.names
+    """Raises `InputError` for an output that cannot be written, or that would replace something without leave."""
+    output = options.output
+    names = frames.names
     if options.format and not output:
         raise InputError("--format needs --output, the folder to write to")
     as_bag = output and isinstance(frames, BagFrames) and not options.format and output.suffix.lower() not in WRITABLE

@@ -1,14 +1,19 @@
 """The arguments of `fs-pcseg`. Each command's module is imported only to run it, so that `--help` is quick."""
 
 import argparse
+import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from .. import __version__
+from ..io.units import ESTIMATE_UP, UNITS, UP_AXES
 from .run import add_device_options, run
 
-_INPUT = "a PCD, PLY, LAS, NPY, NPZ, XYZ, CSV or KITTI .bin file, a folder of them, or a ROS 1 or ROS 2 bag"
+_INPUT = (
+    "a PCD, PLY, LAS, NPY, NPZ, XYZ, CSV or KITTI .bin file, a folder of them, "
+    "or a ROS 1 or ROS 2 bag of point clouds or depth images"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +28,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     _view(commands.add_parser("view", help="look at a cloud, and teach by clicking on it"))
     download = commands.add_parser("download", help="fetch the image model, for a robot that will be offline")
     download.add_argument("--to", type=Path, metavar="FOLDER", help="also copy it there, to pass as `image_model`")
-    return run(parser, argv)
+    return run(parser, _join_negative_axes(sys.argv[1:] if argv is None else argv))
+
+
+def _join_negative_axes(arguments: Sequence[str]) -> list[str]:
+    """Rewrites `--up -z` as `--up=-z`, because argparse would take `-z` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--up"] and not argument.startswith("--"):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _demo(parser: argparse.ArgumentParser) -> None:
@@ -37,16 +53,24 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 def _teach(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("class_name", metavar="CLASS")
     _add_input_options(parser, frame=True)
-    group = parser.add_argument_group("what to learn; positions are in the cloud's frame, in metres")
+    group = parser.add_argument_group("what to learn; clicks and boxes are in the input's own coordinates and unit")
     how = group.add_mutually_exclusive_group(required=True)
-    how.add_argument("--click", nargs=3, type=float, action="append", metavar=("X", "Y", "Z"), help="may be repeated")
+    how.add_argument(
+        "--click",
+        nargs=3,
+        type=float,
+        action="append",
+        metavar=("X", "Y", "Z"),
+        help="a point on the object; may be repeated",
+    )
     how.add_argument("--box", nargs=6, type=float, metavar=("X", "Y", "Z", "DX", "DY", "DZ"), help="centre and size")
     how.add_argument("--label", nargs="+", type=int, metavar="VALUE", help="the points with these labels in the file")
-    how.add_argument("--cut-out", action="store_true", help="all of the cloud is the thing")
+    how.add_argument("--cut-out", action="store_true", help="the whole cloud is the object")
     group.add_argument("--yaw", type=float, default=0, metavar="DEGREES", help="turns the box about z")
     group.add_argument("--label-field", metavar="NAME", help="default: label, class or classification")
     group.add_argument("--exhaustive", action="store_true", help="every instance in the cloud is marked")
     group.add_argument("--negative", action="store_true", help="a correction: this is not the class")
+    group.add_argument("--specific", action="store_true", help="this product, and not others like it")
     parser.add_argument("--picture", type=Path, metavar="PNG", help="show what was selected")
     parser.add_argument("--overwrite", action="store_true", help="replace the picture if it exists")
 
@@ -110,8 +134,26 @@ def _add_input_options(parser: argparse.ArgumentParser, frame: bool) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help=_INPUT)
     if frame:
         parser.add_argument("--frame", type=_at_least(0), default=0, help="which cloud of a bag or folder, from 0")
-    parser.add_argument("--topic", help="of a bag that has clouds on several")
+    parser.add_argument("--topic", help="a bag's point cloud or depth image topic; needed if it has several")
+    parser.add_argument(
+        "--colour-topic",
+        "--color-topic",
+        metavar="TOPIC",
+        help="the images that colour a bag's depth images, or none; default: those of the same camera",
+    )
     parser.add_argument("--fixed-frame", metavar="FRAME", help="a bag's z-up frame; default: odom, map, base_link, ...")
+    parser.add_argument(
+        "--up",
+        type=str.lower,
+        choices=[*UP_AXES, ESTIMATE_UP],
+        help="the input's axis that points up, or auto to estimate it; default: what the file or TF says, else auto",
+    )
+    parser.add_argument(
+        "--unit",
+        type=str.lower,
+        choices=UNITS,
+        help="of the input's coordinates, which the output keeps; default: what the file declares, else m",
+    )
     parser.add_argument("--min-range", type=float, default=0, metavar="METRES", help="leave out nearer points")
     parser.add_argument("--max-range", type=float, default=0, metavar="METRES", help="leave out farther points")
     parser.add_argument("--voxel-size", type=float, metavar="METRES", help="default: chosen from the scene")

@@ -4,8 +4,7 @@ import argparse
 from collections.abc import Iterator
 from contextlib import closing
 
-from tqdm import tqdm
-
+from ..cloud import Cloud
 from ..errors import InputError
 from ..io.bag_writer import write_bag
 from ..io.frames import BagFrames, Frame
@@ -17,22 +16,25 @@ from ..stream.stream import Stream, Streams
 from ..support.store import FILE
 from .common import open_input, open_segmenter, region_of, store_folder
 from .destinations import plan
+from .preflight import checked_frames, with_progress
 from .tally import Tally
 
 
 def main(options: argparse.Namespace) -> None:
     frames = open_input(options)
-    store, region = store_folder(options, must_exist=True), region_of(options)
+    store = store_folder(options, must_exist=True)
+    region = region_of(options)
     destinations = plan(frames, options, store / FILE)
     with closing(open_segmenter(options, store)) as segmenter:
         if not segmenter.classes:
             raise InputError(f"{store} has no class; `fs-pcseg teach` adds one")
         segmenter.min_confidence = options.min_confidence
         tally = Tally(segmenter.classes, options)
+        checked = checked_frames(frames, destinations, options)
 
         def labelled() -> Iterator[tuple[Frame, Segmentation]]:
             streams = Streams(segmenter)
-            for frame in tqdm(frames.read(), total=len(frames.names), unit="cloud", leave=False, disable=None):
+            for frame in with_progress(checked, frames, "Labelling"):
                 # A bag is a stream, whose scale and ids hold steady. A folder's files are each on their own.
                 stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None)
                 result, encoded = stream.segment(region.apply(frame.file.cloud))
@@ -45,7 +47,11 @@ def main(options: argparse.Namespace) -> None:
                 yield frame, result
 
         if destinations.bag and isinstance(frames, BagFrames):
-            clouds = ((frame.recorded, frame.file.cloud, result) for frame, result in labelled() if frame.recorded)
+            clouds = (
+                (frame.recorded, Cloud(frame.file.stored_xyz(), frame.file.cloud.rgb), result)
+                for frame, result in labelled()
+                if frame.recorded
+            )
             write_bag(destinations.bag, clouds, frames.transforms())
         else:
             for _ in labelled():

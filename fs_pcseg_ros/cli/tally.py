@@ -12,16 +12,23 @@ from ..io.errors import reading
 from ..io.frames import Frame
 from ..io.palette import class_colour
 from ..io.tables import table
+from ..io.units import Scale
 from ..pipeline.objects import Object
 from ..segmentation import Segmentation
 
+_DECIMALS = 4  # of a length in metres
+
 
 class Tally:
+    """Counts each class's points and objects over all clouds, and its IoU against the labels that `--truth` names."""
+
     def __init__(self, classes: Mapping[int, str], options: argparse.Namespace) -> None:
-        self._classes, self._options = classes, options
-        self._truth = _true_labels(options.truth, classes)
-        self._points, self._objects = dict.fromkeys(classes, 0), dict.fromkeys(classes, 0)
-        self._overlaps = {class_id: np.zeros(2, int) for class_id in self._truth}
+        self._classes = classes
+        self._options = options
+        self._truth = _parse_truth(options.truth, classes)
+        self._points = dict.fromkeys(classes, 0)
+        self._objects = dict.fromkeys(classes, 0)
+        self._overlaps = {class_id: np.zeros(2, int) for class_id in self._truth}  # intersection and union
         self._clouds: list[dict[str, Any]] = []
 
     def add(self, frame: Frame, result: Segmentation, objects: dict[int, Object]) -> None:
@@ -30,17 +37,16 @@ class Tally:
             self._points[class_id] += int(counts[class_id])
             self._objects[class_id] += sum(thing.class_id == class_id for thing in objects.values())
         if self._options.report:
+            scale = frame.file.scale
             stamp = {"time": frame.recorded.time / 1e9, "frame_id": frame.sensor} if frame.recorded else {}
-            self._clouds.append(
-                {"name": str(frame.name), **stamp, "objects": [*map(_described, objects.values(), objects)]}
-            )
+            described = [_described(thing, number, scale) for number, thing in objects.items()]
+            self._clouds.append({"name": str(frame.name), **stamp, "metres_per_unit": scale, "objects": described})
         if self._truth:
-            source = self._options.input
-            with reading(source / frame.name if source.is_dir() and not frame.recorded else source):
-                labels = frame.file.labels(self._options.label_field)
+            labels = true_labels(frame, self._options)
             scored = frame.file.cloud.valid & ~np.isin(labels, self._options.ignore)
             for class_id, values in self._truth.items():
-                found, true = (result.labels == class_id) & scored, np.isin(labels, values) & scored
+                found = (result.labels == class_id) & scored
+                true = np.isin(labels, values) & scored
                 self._overlaps[class_id] += (found & true).sum(), (found | true).sum()
 
     def report(self) -> dict[str, Any]:
@@ -68,8 +74,17 @@ class Tally:
         ]
 
 
-def _true_labels(pairs: list[str], classes: Mapping[int, str]) -> dict[int, list[int]]:
-    ids, truth = {name: class_id for class_id, name in classes.items()}, dict[int, list[int]]()
+def true_labels(frame: Frame, options: argparse.Namespace) -> np.ndarray:
+    """The frame's own labels. An error names the file that lacks them."""
+    source = options.input
+    with reading(source / frame.name if source.is_dir() and not frame.recorded else source):
+        return frame.file.labels(options.label_field)
+
+
+def _parse_truth(pairs: list[str], classes: Mapping[int, str]) -> dict[int, list[int]]:
+    """The input's label values for each class id."""
+    ids = {name: class_id for class_id, name in classes.items()}
+    truth: dict[int, list[int]] = {}
     for pair in pairs:
         name, _, values = pair.rpartition("=")
         if name not in ids or not all(value.strip().removeprefix("-").isdecimal() for value in values.split(",")):
@@ -79,7 +94,15 @@ def _true_labels(pairs: list[str], classes: Mapping[int, str]) -> dict[int, list
     return truth
 
 
-def _described(thing: Object, number: int) -> dict[str, Any]:
-    box = {"centre": thing.centre, "orientation": quaternion_of(thing.pose), "size": thing.size}
-    about = {"id": number, "class": thing.class_name, "score": round(thing.score, 3), "points": thing.num_points}
-    return about | {name: values.round(4).tolist() for name, values in box.items()}
+def _described(thing: Object, number: int, scale: Scale) -> dict[str, Any]:
+    """The centre is in the input's own coordinates, so that it can be found there. The size is in metres."""
+    decimals = _DECIMALS + max(0, round(np.log10(max(scale))))
+    return {
+        "id": number,
+        "class": thing.class_name,
+        "score": round(thing.score, 3),
+        "points": thing.num_points,
+        "centre": np.divide(thing.centre, scale).round(decimals).tolist(),
+        "orientation": quaternion_of(thing.pose).round(_DECIMALS).tolist(),
+        "size": thing.size.round(_DECIMALS).tolist(),
+    }

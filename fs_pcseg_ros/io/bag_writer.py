@@ -11,8 +11,8 @@ import numpy as np
 from ..cloud import Cloud
 from ..runtime.staging import staged
 from ..segmentation import Segmentation
+from .bag_poses import is_static
 from .bags import CLOUD, TRANSFORMS, Recorded, message_types
-from .frames import is_static
 from .pointcloud2 import LABELLED_FIELDS, pack_labelled
 
 TOPIC = "/labelled_points"
@@ -24,7 +24,9 @@ def write_bag(path: Path, clouds: Iterable[tuple[Recorded, Cloud, Segmentation]]
     encoding = "ros1" if suffix == ".bag" else "cdr"
     types = message_types(encoding)
     serialise = types.serialize_ros1 if encoding == "ros1" else types.serialize_cdr
-    labelled = (Recorded(TOPIC, r.time, _cloud(types, r.message, cloud, result)) for r, cloud, result in clouds)
+    labelled = (
+        Recorded(TOPIC, source.time, _cloud(types, source.message, cloud, result)) for source, cloud, result in clouds
+    )
     transforms = (recorded._replace(message=_transforms(types, recorded.message)) for recorded in tf)
     with staged(path) as partial:
         folder = partial.with_name("bag") if suffix == ".mcap" else partial
@@ -56,24 +58,45 @@ def _latching(encoding: str) -> dict[str, Any]:
 
     if encoding == "ros1":
         return {"latching": 1}
-    unset, kept = QosTime(0, 0), (QosHistory.KEEP_LAST, 100, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL)
-    return {"offered_qos_profiles": [Qos(*kept, unset, unset, QosLiveliness.AUTOMATIC, unset, False)]}
+    unset = QosTime(0, 0)
+    latched = Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=100,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )
+    return {"offered_qos_profiles": [latched]}
 
 
 def _header(types: Any, source: Any) -> Any:
-    """ROS 1's has a `seq`, and ROS 2's frames have no leading slash."""
+    """A copy of a header for the output. ROS 1 needs a `seq`, and ROS 2 forbids a leading slash in a frame's name."""
     header = types.types["std_msgs/msg/Header"]
     sequence = {"seq": 0} if "seq" in header.__dataclass_fields__ else {}
     return header(**sequence, stamp=source.stamp, frame_id=source.frame_id.lstrip("/"))
 
 
 def _cloud(types: Any, source: Any, cloud: Cloud, result: Segmentation) -> Any:
-    field, step = types.types["sensor_msgs/msg/PointField"], 4 * len(LABELLED_FIELDS)
-    fields = [field(name, 4 * i, datatype, 1) for i, (name, datatype) in enumerate(LABELLED_FIELDS)]
-    data = np.frombuffer(pack_labelled(cloud, result, array("B")), np.uint8)
-    header = _header(types, source.header)
+    point_field = types.types["sensor_msgs/msg/PointField"]
+    fields = [
+        point_field(name=name, offset=4 * number, datatype=datatype, count=1)
+        for number, (name, datatype) in enumerate(LABELLED_FIELDS)
+    ]
+    height, width = (1, *cloud.shape)[-2:]
     return types.types[CLOUD](
-        header, source.height, source.width, fields, False, step, step * source.width, data, False
+        header=_header(types, source.header),
+        height=height,
+        width=width,
+        fields=fields,
+        is_bigendian=False,
+        point_step=4 * len(fields),
+        row_step=4 * len(fields) * width,
+        data=np.frombuffer(pack_labelled(cloud, result, array("B")), np.uint8),
+        is_dense=False,
     )
 
 

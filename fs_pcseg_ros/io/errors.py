@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..cloud import MAX_POINTS
 from ..errors import InputError
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turns whatever a parser raises into an `InputError` that names the file."""
     path.stat()
     try:
         yield
@@ -16,3 +18,14 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{path}: {str(error) or type(error).__name__}") from error
+
+
+def check_size(declared: int) -> None:
+    """Refuses too large a cloud from its header, before memory is spent on it."""
+    if declared > MAX_POINTS:
+        raise InputError(f"the cloud declares {declared:,} points; the limit is {MAX_POINTS:,}")
+
+
+def check_complete(declared: int, found: int) -> None:
+    if declared != found:
+        raise InputError(f"the header declares {declared} points, but the file holds {found}")

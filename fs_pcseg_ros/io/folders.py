@@ -9,13 +9,13 @@ from pathlib import Path
 from ..errors import InputError
 from .files import SUFFIXES
 
-_AMBIGUOUS = (".txt", ".csv")  # as often notes, poses or calibration as clouds
+_AMBIGUOUS = (".txt", ".csv", ".tsv", ".asc")  # These hold notes, poses or calibration as often as clouds.
 
 _log = logging.getLogger(__name__)
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file, through links too, but for the hidden ones that file managers leave. 2 sorts before 10."""
+    """Every file, through links too, in natural order. The hidden files that file managers leave are left out."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
 
@@ -24,15 +24,26 @@ def files_under(folder: Path) -> list[Path]:
 
     found, visited = [], set()
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        again = (real := os.path.realpath(parent)) in visited
+        real = os.path.realpath(parent)
+        again = real in visited
         visited.add(real)
         folders[:] = [name for name in sorted(folders) if not (again or name.startswith((".", "__MACOSX")))]
         found += [Path(parent, name) for name in files if not (again or name.startswith("."))]
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path)))
+    return sorted(found, key=natural_order)
+
+
+def natural_order(path: Path) -> str:
+    """A sort key by which 2 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path))
+
+
+def holds_clouds(folder: Path) -> bool:
+    """Whether the folder has files that can be nothing but point clouds."""
+    return any(path.suffix.lower() in set(SUFFIXES) - set(_AMBIGUOUS) for path in files_under(folder))
 
 
 def clouds_under(folder: Path, besides: Collection[Path] = ()) -> list[Path]:
-    """Plain text counts only where the folder has no other clouds. What is left out is logged."""
+    """The folder's point cloud files. Plain text counts only where the folder has no others."""
     files = [path for path in files_under(folder) if path.resolve() not in besides]
     readable = [path for path in files if path.suffix.lower() in SUFFIXES]
     clouds = [path for path in readable if path.suffix.lower() not in _AMBIGUOUS] or readable

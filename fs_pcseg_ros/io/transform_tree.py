@@ -1,74 +1,134 @@
-"""A recording's TF, for machines that have no tf2."""
+"""A recording's TF tree, for machines that have no tf2."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
 from ..geometry.rigid import rigid
 
-_UPRIGHT = ("odom", "map", "world", "base_footprint", "base_link")  # frames that have z up by convention
+_UPRIGHT = ("odom", "map", "world", "base_footprint", "base_link")  # frames that have z up by convention, best first
+_STATIC = -1  # the stamp under which a static transform is kept
 _SLACK = 10**9  # ns by which a cloud may lie outside its transforms' span, as it does at a recording's two ends
 
 
+class _Link(NamedTuple):
+    """Where a frame is in its parent at one time."""
+
+    parent: str
+    position: tuple[float, ...]
+    quaternion: tuple[float, ...]
+
+
 class TransformTree:
+    """Transforms between frames at any time of a recording. Stamps are in ns."""
+
     def __init__(self) -> None:
-        self._parents: dict[str, str] = {}
-        self._poses: dict[str, dict[int, tuple[float, ...]]] = defaultdict(dict)  # by child and stamp; static is -1
-        self._stamps: dict[str, list[int]] = {}
+        self._links: dict[str, dict[int, _Link]] = defaultdict(dict)  # by child frame and stamp
+        self._sorted_stamps: dict[str, list[int]] = {}
+        self.frames: set[str] = set()
 
     def add(self, message: Any, static: bool) -> None:
+        """Adds a TFMessage. As in tf2, a transform that is not finite or has no rotation in it is ignored."""
         for entry in message.transforms:
-            child, move, turn = entry.child_frame_id.lstrip("/"), entry.transform.translation, entry.transform.rotation
-            self._parents[child] = entry.header.frame_id.lstrip("/")
-            stamp = -1 if static else nanoseconds(entry.header.stamp)
-            self._poses[child][stamp] = (move.x, move.y, move.z, turn.x, turn.y, turn.z, turn.w)
-            self._stamps.pop(child, None)
+            child = entry.child_frame_id.lstrip("/")
+            parent = entry.header.frame_id.lstrip("/")
+            move = entry.transform.translation
+            turn = entry.transform.rotation
+            norm = math.hypot(turn.x, turn.y, turn.z, turn.w)
+            if child == parent or not (norm > 0 and math.isfinite(norm + move.x + move.y + move.z)):
+                continue
+            quaternion = (turn.x / norm, turn.y / norm, turn.z / norm, turn.w / norm)
+            stamp = _STATIC if static else nanoseconds(entry.header.stamp)
+            self._links[child][stamp] = _Link(parent, (move.x, move.y, move.z), quaternion)
+            self._sorted_stamps.pop(child, None)
+            self.frames |= {child, parent}
 
-    def upright_frame(self, frame: str) -> str | None:
-        """A frame of the same tree that can be taken to have z up."""
-        root, known = self._ancestors(frame)[-1], {*self._parents, *self._parents.values()}
-        related = sorted(other for other in known if self._ancestors(other)[-1] == root)
-        return next((other for name in _UPRIGHT for other in related if other.rpartition("/")[2] == name), None)
+    def fill_from(self, other: "TransformTree") -> None:
+        """Takes from another tree the links of the frames that have no parent in this one."""
+        for child, links in other._links.items():
+            self._links.setdefault(child, links)
+        self.frames |= other.frames
+
+    def parents(self, stamp: int) -> dict[str, str]:
+        """Each frame's parent at that time. A frame may change its parent."""
+        return {child: links[self._around(child, stamp)[0]].parent for child, links in self._links.items()}
+
+    def connects(self, first: str, second: str, stamp: int) -> bool:
+        parents = self.parents(stamp)
+        return _ancestors(first, parents)[-1] == _ancestors(second, parents)[-1]
 
     def lookup(self, target: str, source: str, stamp: int) -> np.ndarray | None:
-        """The 4x4 transform from `source` to `target`; None where the recording doesn't cover that time."""
-        up, down = self._ancestors(source), self._ancestors(target)
-        if up[-1] != down[-1]:
-            known = ", ".join(sorted({*self._parents, *self._parents.values()})) or "none"
-            raise InputError(f"no transform leads from {source!r} to {target!r}; the recording's frames are: {known}")
-        ends = []
-        for chain, other in ((up, down), (down, up)):
-            ends.append(np.eye(4))
-            for frame in (frame for frame in chain if frame not in other):
-                if (step := self._to_parent(frame, stamp)) is None:
-                    return None
-                ends[-1] = step @ ends[-1]
-        return np.linalg.inv(ends[1]) @ ends[0]
-
-    def _ancestors(self, frame: str) -> list[str]:
-        chain = [frame.lstrip("/")]
-        while (parent := self._parents.get(chain[-1])) is not None and parent not in chain:
-            chain.append(parent)
-        return chain
-
-    def _to_parent(self, frame: str, stamp: int) -> np.ndarray | None:
-        poses = self._poses[frame]
-        stamps = self._stamps.get(frame) or self._stamps.setdefault(frame, sorted(poses))
-        if stamps[0] == -1:
-            return rigid(poses[-1][:3], poses[-1][3:])
-        if not stamps[0] - _SLACK <= stamp <= stamps[-1] + _SLACK:
+        """The 4x4 transform from `source` to `target`; None if the recording has none for that time."""
+        parents = self.parents(stamp)
+        from_source = _ancestors(source, parents)
+        from_target = _ancestors(target, parents)
+        if from_source[-1] != from_target[-1]:
             return None
-        index = bisect_left(stamps, stamp)
-        before, after = stamps[max(index - 1, 0)], stamps[min(index, len(stamps) - 1)]
-        share = (stamp - before) / (after - before) if after > before else 0
-        a, b = np.array(poses[before]), np.array(poses[after])
-        cosine = a[3:] @ b[3:]  # a quaternion and its negative are one rotation
-        angle = np.arccos(min(abs(cosine), 1)) + 1e-9
-        turn = np.sin((1 - share) * angle) * a[3:] + np.sin(share * angle) * np.copysign(1, cosine) * b[3:]
-        return rigid(a[:3] + share * (b[:3] - a[:3]), turn)
+        source_pose = self._chained([frame for frame in from_source if frame not in from_target], stamp)
+        target_pose = self._chained([frame for frame in from_target if frame not in from_source], stamp)
+        return None if source_pose is None or target_pose is None else np.linalg.inv(target_pose) @ source_pose
+
+    def _chained(self, frames: list[str], stamp: int) -> np.ndarray | None:
+        """The transform from the first of the frames to the parent of the last."""
+        pose = np.eye(4)
+        for frame in frames:
+            before, after = self._around(frame, stamp)
+            if before != _STATIC and not before - _SLACK <= stamp <= after + _SLACK:
+                return None
+            first = self._links[frame][before]
+            second = self._links[frame][after]
+            share = (stamp - before) / (after - before) if after > before and first.parent == second.parent else 0
+            pose = _interpolate(first, second, share) @ pose
+        return pose
+
+    def _around(self, frame: str, stamp: int) -> tuple[int, int]:
+        """The stamps of the frame's links on either side of `stamp`, which are equal beyond its first or last."""
+        if _STATIC in self._links[frame]:
+            return _STATIC, _STATIC
+        if frame not in self._sorted_stamps:
+            self._sorted_stamps[frame] = sorted(self._links[frame])
+        stamps = self._sorted_stamps[frame]
+        index = bisect_left(stamps, stamp + 1)
+        return stamps[max(index - 1, 0)], stamps[min(index, len(stamps) - 1)]
+
+
+def upright_frames(frame: str, parents: Mapping[str, str]) -> list[str]:
+    """The frames of `frame`'s tree that have z up by convention, best first. `parents` has each child's parent."""
+    ancestors = _ancestors(frame, parents)
+    ranked = [
+        (_UPRIGHT.index(name), other not in ancestors, other)
+        for other in {*parents, *parents.values()}
+        if (name := other.rpartition("/")[2]) in _UPRIGHT and _ancestors(other, parents)[-1] == ancestors[-1]
+    ]
+    return [other for *_, other in sorted(ranked)]
+
+
+def upright_frame(frame: str, parents: Mapping[str, str]) -> str | None:
+    """The best of `upright_frames`, if there is one."""
+    return next(iter(upright_frames(frame, parents)), None)
+
+
+def _ancestors(frame: str, parents: Mapping[str, str]) -> list[str]:
+    """The frame, its parent, and so on up to the root."""
+    chain = [frame.lstrip("/")]
+    while chain[-1] in parents and parents[chain[-1]] not in chain:
+        chain.append(parents[chain[-1]])
+    return chain
+
+
+def _interpolate(first: _Link, second: _Link, share: float) -> np.ndarray:
+    """Linear in position, and spherical in rotation."""
+    start = np.array(first.quaternion)
+    end = np.array(second.quaternion)
+    cosine = start @ end
+    end *= np.copysign(1, cosine)  # A quaternion and its negative are one rotation.
+    angle = np.arccos(min(abs(cosine), 1)) + 1e-9
+    quaternion = np.sin((1 - share) * angle) * start + np.sin(share * angle) * end
+    return rigid(np.add(first.position, share * np.subtract(second.position, first.position)), quaternion)
 
 
 def nanoseconds(stamp: Any) -> int:

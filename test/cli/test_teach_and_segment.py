@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bag_helpers import record
+from bag_helpers import image_entry, info_entry, record, transform_entries, write_entries
 from helpers import colourless, executable, iou
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
+from fs_pcseg_ros.geometry.rigid import moved
 from fs_pcseg_ros.io import writers
 from fs_pcseg_ros.io.files import read_cloud
 from fs_pcseg_ros.io.frames import open_frames
@@ -147,6 +148,53 @@ def test_a_bag_that_breaks_midway_leaves_no_output(cli, taught, query):
     before = everything()
     assert "no x field" in cli("segment", "in.bag", "--output", "out", fails=True)
     assert everything() == before
+
+
+@pytest.mark.parametrize("trouble", ["b.pcd", "b.xyz"])
+def test_a_folder_is_checked_whole_before_any_cloud_is_labelled(trouble, cli, taught):
+    Path("in").mkdir()
+    shutil.copy("query.npz", "in/a.npz")
+    Path("in", trouble).write_text("1 2 3\n")  # A PCD needs a header, and --truth needs labels.
+    assert trouble in cli("segment", "in", "--output", "out", "--truth", f"person={PERSON}", fails=True)
+    assert not Path("out").exists()
+
+
+def test_a_file_in_millimetres_is_taught_and_labelled_in_its_own_coordinates(cli, lesson, query):
+    def saved(name, scene):
+        x, y, z = moved(scene.cloud.pose, scene.cloud.xyz[scene.cloud.valid]).T
+        np.save(name, np.stack([x, -y, -z], -1).astype(np.float32) * 1000)
+        return np.load(name), scene.mask("person")[scene.cloud.valid]
+
+    options = "--up", "-z", "--unit", "mm"
+    points, person = saved("lesson.npy", lesson)
+    low, high = points[person].min(0), points[person].max(0)
+    cli("teach", "person", "lesson.npy", "--box", *(low + high) / 2 - (0, 0, 100), *(high - low), *options)
+    cli("teach", "person", "lesson.npy", "--click", *np.median(points[person], 0), *options)
+    points, person = saved("query.npy", query)
+    cli("segment", "query.npy", "--output", "out.ply", "--report", "report.json", *options)
+
+    written = read_cloud("out.ply")
+    assert np.array_equal(written.stored_xyz(), points)
+    assert iou(written.fields["label"] == 1, person) > 0.5
+    found = json.loads(Path("report.json").read_text())["clouds"][0]["objects"][0]
+    assert np.linalg.norm(found["centre"] - points[person].mean(0)) < 400 and 1 < found["size"][2] < 2.2
+
+
+def test_a_bag_of_depth_images_is_taught_and_labelled(cli, query):
+    xyz = query.cloud.xyz
+    row, column = (index[query.cloud.valid] for index in np.indices(query.cloud.shape))
+    x, y, z = xyz[query.cloud.valid].T
+    (fx, cx), (fy, cy) = np.polyfit(x / z, column, 1), np.polyfit(y / z, row, 1)
+    millimetres = np.nan_to_num(xyz[..., 2] * 1000).round().astype(np.uint16)
+    entries = [info_entry("/camera/depth/camera_info", query.cloud.shape, fx, fy, cx, cy)]
+    entries += [image_entry("/camera/depth/image_raw", second, millimetres, "16UC1") for second in (10, 11)]
+    write_entries(Path("drive"), entries + transform_entries([(None, "base_link", "camera", query.cloud.pose)]))
+
+    cli("teach", "person", "drive", "--click", *np.median(xyz[query.mask("person")], 0))
+    cli("segment", "drive", "--output", "out.mcap")
+    _, last = open_frames(Path("out.mcap")).read()
+    np.testing.assert_allclose(last.file.cloud.xyz, xyz, atol=2e-3)
+    assert iou(last.file.fields["label"] == 1, query.mask("person")) > 0.8
 
 
 def test_the_real_recordings_are_labelled(cli, taught, data):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import packed, pointcloud2
 
-from fs_pcseg_ros.io.pointcloud2 import decode
+from fs_pcseg_ros.io.pointcloud2 import decode, read_fields
 
 RNG = np.random.default_rng(0)
 XYZ = RNG.normal(size=(6, 8, 3)).astype(np.float32)
@@ -42,6 +42,8 @@ LAYOUTS = {
     "count 0": lambda: altered(altered(standard(), 0, count=0), 3, count=0),
     "big-endian": lambda: standard(big_endian=True),
     "big-endian float rgb": lambda: altered(standard(big_endian=True), 3, datatype=7),
+    "little-endian that claims to be big": lambda: altered(standard(), is_bigendian=True),
+    "big-endian that claims to be little": lambda: altered(standard(big_endian=True), is_bigendian=False),
     "padded rows": lambda: standard(row_padding=13),
     "row_step 0": lambda: altered(standard(), row_step=0),
     "row_step of the width": lambda: altered(standard(), row_step=8),
@@ -59,7 +61,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_cloud(layout):
     message = LAYOUTS[layout]()
-    message.fields.append(SimpleNamespace(name="time", offset=0, datatype=10, count=1))
+    message.fields.append(SimpleNamespace(name="time", offset=0, datatype=12, count=1))
     cloud = decode(message)
     assert np.array_equal(cloud.xyz, XYZ)
     assert np.array_equal(cloud.rgb, RGB)
@@ -81,7 +83,7 @@ def test_one_row_is_unorganised_and_intensity_has_any_type():
         (altered(standard(), 0, name="u"), "no x field; its fields are: u, y, z, rgb"),
         (altered(standard(), 2, offset=30), "z field ends at byte 34"),
         (altered(standard(), point_step=0), "point_step of 0"),
-        (altered(standard(), 1, datatype=9), "y field has the unknown datatype 9"),
+        (altered(standard(), 1, datatype=12), "y field has the unknown datatype 12"),
         (altered(standard(), 3, datatype=8), "4 bytes of packed colour"),
         (altered(standard(), width=2**31), "limit"),
     ],
@@ -89,6 +91,19 @@ def test_one_row_is_unorganised_and_intensity_has_any_type():
 def test_a_malformed_message_is_refused_with_the_cause(message, cause):
     with pytest.raises(ValueError, match=cause):
         decode(message)
+
+
+def test_array_fields_are_read_where_there_is_room_for_them():
+    message = pointcloud2({**xyz_at(0, 4, 8), "echo": (12, "f4", XYZ[..., 1]), "next": (16, "f4", XYZ[..., 2])}, 20)
+    assert read_fields(altered(message, 3, count=2))["echo"].shape == (6, 8)
+    del message.fields[4]
+    assert np.array_equal(read_fields(message)["echo"], XYZ[..., 1:])
+
+
+def test_an_odd_value_for_no_return_is_not_taken_for_the_wrong_byte_order():
+    x = np.full((6, 8), 1e30, np.float32)
+    x[0, :2] = XYZ[0, :2, 0]
+    assert np.array_equal(decode(pointcloud2({**xyz_at(0, 4, 8), "x": (0, "f4", x)}, 12)).xyz[..., 0], x)
 
 
 def test_a_garbled_message_is_decoded_in_its_own_shape_or_refused():

@@ -1,0 +1,1 @@
+"""Point clouds from the depth images, colour images and calibration in a recording."""

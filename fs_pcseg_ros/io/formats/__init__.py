@@ -1,0 +1,1 @@
+"""One module for each file format. `io.files` and `io.writers` choose among them by suffix."""

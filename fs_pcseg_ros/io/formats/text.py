@@ -1,0 +1,278 @@
+"""Point clouds as lines of text: XYZ, CSV and PTS, as scanners, CloudCompare and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ..cloud_file import Contents
+from ..errors import check_size
+from ..fields import NEEDED, PACKED_COLOUR, Columns, default_names, packed_from_text, split_channels, unused_name
+from ..units import Scale, metres_per_degree, parse_unit, scale_in_comments, unit_name
+from . import cells
+from .cells import NUMBER, WHITE_SPACE, split_row
+from .headings import Axis, find_axes
+from .labelled import LabelledFile, as_numbers, flattened, is_text, split_array
+
+_SEPARATORS = (";", "\t", ",", "|", WHITE_SPACE)  # the first wins a tie
+_SEPARATOR_OF_SUFFIX = {".csv": ",", ".tsv": "\t"}
+_MOST_TITLE_LINES = 100
+_ROWS_AT_ONCE = 8192
+_COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//)")  # A spreadsheet's #VALUE! is a broken point, not a comment.
+_BLANK = ' \t\r\n,;|"\x1a'
+_LAYOUTS = {3: "x y z", 4: "x y z intensity", 6: "x y z r g b"}
+_LAYOUTS_OF_SUFFIX = {".pts": {7: "x y z intensity r g b"}, ".xyzn": {6: "x y z nx ny nz"}}
+
+
+@dataclass
+class TextHeader:
+    """How a text file is laid out, so that it can be written back in the same way."""
+
+    suffix: str
+    separator: str
+    decimal_mark: str = "."
+    titles: list[str] = field(default_factory=list)  # the lines above the heading
+    spellings: dict[str, str] = field(default_factory=dict)  # the heading's name for each field
+
+
+def read(path: Path) -> Contents:
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        titles, first = _read_titles(file)
+        header = TextHeader(path.suffix.lower(), _choose_separator(first, titles), titles=titles)
+        first_row = split_row(first, header.separator)
+        heading, axes = _take_heading(header, first_row)
+        names = _field_names(heading, axes)
+        table = _Table(header, names, width=len(heading) or _filled_width(first_row), first_line=len(titles) + 1)
+        columns = table.read(chain([first], file), skipped=heading)
+
+    if not heading:
+        names = _names_without_heading(columns, header.suffix)
+    fields = dict(zip(names, columns, strict=True))
+    for name in fields.keys() & set(PACKED_COLOUR):
+        fields[name] = packed_from_text(fields[name])
+    header.spellings = dict(zip(names, heading, strict=False))
+    header.titles = [title for title in header.titles if title.strip(_BLANK)]
+    on_a_map = bool(axes) and axes["x"].on_a_map
+    return Contents(fields, header, _scale(axes, fields, header.titles), pose=np.eye(4) if on_a_map else None)
+
+
+def _read_titles(lines: Iterator[str]) -> tuple[list[str], str]:
+    """The lines above the first point, and that point's line."""
+    titles: list[str] = []
+    for line in islice(lines, _MOST_TITLE_LINES):
+        if not _COMMENT.match(line) and any(_is_point(split_row(line, separator)) for separator in _SEPARATORS):
+            return titles, line
+        titles.append(line.rstrip("\r\n"))
+    raise InputError("no line holds the three or more numbers of a point, as UTF-8 text")
+
+
+def _is_point(row: list[str]) -> bool:
+    """A broken point counts too, because it must not pass for a title."""
+    numeric = [bool(NUMBER.fullmatch(cell)) for cell in row]
+    three_in_a_row = any(all(numeric[start : start + 3]) for start in range(len(row) - 2))
+    return len(row) >= 3 and (three_in_a_row or all(numeric[:2]) or sum(numeric) > len(row) / 2)
+
+
+def _choose_separator(first: str, titles: list[str]) -> str:
+    """The one that finds the most numbers in the first point."""
+
+    def numbers(separator: str) -> int:
+        return sum(bool(NUMBER.fullmatch(cell)) for cell in split_row(first, separator))
+
+    plausible = [separator for separator in _SEPARATORS if _is_point(split_row(first, separator))]
+    headed = [s for s in plausible if s != WHITE_SPACE and any(len(find_axes(_names(t, s))) == 3 for t in titles)]
+    separator = max(headed or plausible, key=numbers)
+    # Without a heading to match, several tabs in a row only line the columns up.
+    return WHITE_SPACE if separator == "\t" and not headed else separator
+
+
+def _names(title: str, separator: str) -> list[str]:
+    line = title.lstrip("#/% ")
+    if separator == WHITE_SPACE:
+        line = re.sub(r" +(?=[(\[])", "", line)  # "x (mm)" is one name.
+    return split_row(line, separator)
+
+
+def _filled_width(row: list[str]) -> int:
+    return max(number + 1 for number, cell in enumerate(row) if cell)
+
+
+def _take_heading(header: TextHeader, first_row: list[str]) -> tuple[list[str], dict[str, Axis]]:
+    """Moves the heading out of the titles, and returns its names and axes. Both are empty if there is no heading."""
+    titles = header.titles
+    width = _filled_width(first_row)
+    for number in reversed(range(len(titles))):
+        for separator in (header.separator, *_SEPARATORS):
+            names = _names(titles[number], separator)
+            if len(find_axes(names)) < 3:
+                continue
+            names = names[: max(_filled_width(names), width)]
+            if not width <= len(names) <= len(first_row) and names[-1].lower() in NEEDED | {"label"}:
+                raise InputError(f"the heading {titles[number]!r} must name each of the {width} columns once")
+            names = _with_units(names, titles[number + 1 :], separator)
+            header.titles = titles[:number]
+            return names, find_axes(names)
+
+    last = next((title for title in reversed(titles) if title.strip(_BLANK)), "")
+    names = _names(last, header.separator)
+    is_prose = header.separator == WHITE_SPACE and sum(name.lower()[-1:] in "xyz" for name in names) < 2
+    if len(names) >= width and all(names[1:width]) and not any(map(NUMBER.fullmatch, names)) and not is_prose:
+        raise InputError(f"the heading {last!r} does not say which columns are the coordinates; call them x, y and z")
+    return [], {}
+
+
+def _with_units(names: list[str], below: list[str], separator: str) -> list[str]:
+    """The names, joined with the units that some instruments put in a row of their own."""
+    axes = find_axes(names).values()
+    for line in below:
+        units = [cell.strip("()[]") for cell in _names(line, separator)]
+        if len(units) > max(axis.column for axis in axes) and all(parse_unit(units[axis.column]) for axis in axes):
+            for axis in axes:
+                names[axis.column] += f"({units[axis.column]})"
+    return names
+
+
+def _field_names(heading: list[str], axes: dict[str, Axis]) -> list[str]:
+    """The heading's names, made unique, with the coordinates called x, y and z."""
+    renamed = {axis.column: name for name, axis in axes.items() if heading[axis.column].lower() != name}
+    names: list[str] = []
+    for column, name in enumerate(heading):
+        name = name.lower() if name.lower() in PACKED_COLOUR else name
+        names.append(unused_name(renamed.get(column, name or "index"), names))
+    return names
+
+
+def _names_without_heading(columns: list[np.ndarray], suffix: str) -> list[str]:
+    own_layouts = _LAYOUTS_OF_SUFFIX.get(suffix, {})
+    if suffix == ".xyzrgb" and len(columns) == 6:
+        return _LAYOUTS[6].split()
+    numbered = len(columns) > 3 and len(columns[0]) > 2 and (np.diff(columns[0]) == 1).all() and columns[0][0] % 1 == 0
+    names = None if numbered else default_names(columns, _LAYOUTS | own_layouts)
+    if names is None:
+        raise InputError(
+            f"{len(columns)} columns can mean several things; name them in a first line, such as id x y z r g b label"
+        )
+    return names
+
+
+def _scale(axes: dict[str, Axis], fields: Columns, titles: list[str]) -> Scale | InputError:
+    """An axis with no unit of its own has that of the others, or that of a title such as "Units: mm"."""
+    lengths = {name: axis.unit for name, axis in axes.items() if axis.unit and not axis.in_degrees}
+    metres = {name: parse_unit(unit) for name, unit in lengths.items()}
+    for name, unit in lengths.items():
+        if metres[name] is None:
+            return InputError(f"the heading gives {name} the unknown unit {unit!r}; --unit names the right one")
+    shared = next(iter(metres.values()), None) or scale_in_comments(titles)[0]
+    x, y, z = (metres.get(name) or shared for name in "xyz")
+    if axes and axes["x"].in_degrees:
+        x, y = metres_per_degree(fields["y"])
+    return (x, y, z)
+
+
+class _Table:
+    """Reads the rows of points into one array for each column, and names the line of whatever is wrong."""
+
+    def __init__(self, header: TextHeader, names: list[str], width: int, first_line: int) -> None:
+        self._header = header
+        self._names = names or [f"column {number + 1}" for number in range(width)]
+        self._numeric = [not names or name.lower() in NEEDED for name in self._names]
+        self._line = first_line - 1
+        self._decimal_marks: set[str] = set()
+
+    def read(self, lines: Iterator[str], skipped: list[str]) -> list[np.ndarray]:
+        """`skipped` is the heading, which comes again wherever two files were joined."""
+        rows = self._rows(lines, skipped)
+        parts: list[list[np.ndarray]] = [[] for _ in self._names]
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            check_size(len(parts[0]) * _ROWS_AT_ONCE + len(batch))
+            *columns, line_numbers = zip(*batch, strict=True)
+            for column, texts in enumerate(columns):
+                numeric = self._numeric[column]
+                parts[column].append(
+                    self._floats(column, texts, line_numbers) if numeric else cells.parse_column(texts)
+                )
+        return [cells.join_parts(part) for part in parts]
+
+    def _rows(self, lines: Iterator[str], skipped: list[str]) -> Iterator[list]:
+        """Rows of the table's width, each with its line number added."""
+        width = len(self._names)
+        has_counts = self._header.suffix == ".pts"  # Each scan of a PTS begins with its number of points.
+        for row in cells.split_rows(self._data_lines(lines), self._header.separator):
+            if row == skipped or (has_counts and len(row) == 1):
+                continue
+            if len(row) != width:
+                if any(map(str.strip, row[width:])) or any(self._numeric[len(row) :]):
+                    raise InputError(f"the number of columns is {len(row)} in line {self._line}, and should be {width}")
+                row = (row + [""] * width)[:width]
+            yield [*row, self._line]
+
+    def _data_lines(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self._line += 1
+            if line[0].isdigit() or (line.strip(_BLANK) and not _COMMENT.match(line)):
+                yield line
+
+    def _floats(self, column: int, texts: Sequence[str], line_numbers: Sequence[int]) -> np.ndarray:
+        joined = "".join(texts)
+        self._decimal_marks |= {mark for mark in ".," if mark in joined}
+        try:
+            values = cells.parse_floats(texts)
+        except ValueError:
+            row = next(row for row, text in enumerate(texts) if not NUMBER.fullmatch(text.strip()))
+            problem = f"{texts[row]!r}, which is not a number," if texts[row].strip() else "no value"
+            raise InputError(f"line {line_numbers[row]} has {problem} for {self._names[column]}") from None
+        if len(self._decimal_marks) > 1:
+            raise InputError("some numbers have a point and some a comma; save them with no thousands separator")
+        self._header.decimal_mark = next(iter(self._decimal_marks), ".")
+        return values
+
+
+def write(path: Path, labelled: LabelledFile) -> None:
+    source = labelled.file.header
+    from_text = isinstance(source, TextHeader)
+    suffix = path.suffix.lower()
+    header = source
+    if not (from_text and source.suffix == suffix):
+        header = TextHeader(suffix, _SEPARATOR_OF_SUFFIX.get(suffix, WHITE_SPACE))
+
+    columns: Columns = {}
+    for name, values in labelled.columns(lambda rgb: split_channels("r g b", rgb), from_text).items():
+        if not is_text(values):
+            values = as_numbers(values)
+        elif not from_text:
+            values = _defused(values)
+        columns |= split_array(name, flattened(values, labelled.shape))
+    spellings = source.spellings if from_text else {}
+    unit = unit_name(labelled.file.scale)
+    if unit not in (None, "m") and not spellings:
+        spellings = {axis: f"{axis}_{unit}" for axis in "xyz"}
+    # A cell that was blank stays blank, where the separator allows that.
+    blank = "" if from_text and header.separator != WHITE_SPACE else "nan"
+
+    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
+        stream.writelines(title + "\n" for title in header.titles)
+        writer = csv.writer(stream, delimiter=header.separator, lineterminator="\n")
+        writer.writerow(spellings.get(name, name) for name in columns)
+        for start in range(0, labelled.file.cloud.size, _ROWS_AT_ONCE):
+            batch = [
+                cells.format_column(
+                    values[start : start + _ROWS_AT_ONCE],
+                    blank="nan" if name.lower() in NEEDED else blank,
+                    decimal_mark=header.decimal_mark,
+                )
+                for name, values in columns.items()
+            ]
+            if header.separator == WHITE_SPACE:
+                batch = [[cell or "nan" for cell in column] for column in batch]
+            writer.writerows(zip(*batch, strict=True))
+
+
+def _defused(values: np.ndarray) -> np.ndarray:
+    """Text that is new to a table, with an apostrophe before whatever a spreadsheet would run as a formula."""
+    texts = values.astype(str)
+    return np.where(np.isin(texts.astype("U1"), list("=+-@\t\r")), np.char.add("'", texts), texts)
