@@ -110,4 +110,5 @@ def record(path, frames=(), transforms=(), topic="/camera/points"):
 
 def result_for(shape):
     rng = np.random.default_rng(1)
-    return Segmentation(rng.integers(0, 3, shape).astype(np.int32), rng.random(shape, np.float32), {1: "a", 2: "b"})
+    labels = rng.integers(0, 3, shape).astype(np.int32)
+    return Segmentation(labels, rng.random(shape, np.float32), {1: "a", 2: "b"}, instances=labels * 7)

@@ -56,7 +56,9 @@ def test_the_commands_run(page, lesson, tmp_path, monkeypatch):
     for name in ("scan.pcd", "other.pcd", "bottle.ply", "scans/first.npz"):
         write_cloud(name, CloudFile(Cloud(xyz), {}), Segmentation(label, np.ones(label.shape, np.float32), {}))
     millimetres = np.nan_to_num(xyz) * 1000
-    write_cloud("part.ply", CloudFile(Cloud(millimetres), {}), Segmentation(label, np.ones(label.shape, np.float32), {}))
+    write_cloud(
+        "part.ply", CloudFile(Cloud(millimetres), {}), Segmentation(label, np.ones(label.shape, np.float32), {})
+    )
     record(Path("drive"), [(second, Scene(Cloud(xyz), label, label)) for second in (10, 11)])
     for arguments in commands_of(page, "fs-pcseg"):
         assert main(arguments) == 0, arguments

@@ -31,11 +31,12 @@ def main(options: argparse.Namespace) -> None:
         example = segmenter.teach(
             name,
             encoded,
-            clicks=options.click,
+            clicks=frame.file.to_metres(options.click) if options.click else None,
             mask=mask,
-            box=_box(options) if options.box else None,
+            box=_box(frame.file, options) if options.box else None,
             exhaustive=options.exhaustive,
             negative=options.negative,
+            specific=options.specific,
             source=frame.sensor,
         )
     kind = "correction" if example.negative else "example"
@@ -47,9 +48,10 @@ def main(options: argparse.Namespace) -> None:
         write_picture(options.picture, frame.file.cloud, labels, classes, encoded.up, encoded.one_view)
 
 
-def _box(options: argparse.Namespace) -> Box:
+def _box(file: CloudFile, options: argparse.Namespace) -> Box:
     half_yaw = np.radians(options.yaw) / 2
-    return Box(centre=options.box[:3], size=options.box[3:], orientation=(0, 0, np.sin(half_yaw), np.cos(half_yaw)))
+    centre, size = file.to_metres([options.box[:3], options.box[3:]])
+    return Box(centre=centre, size=size, orientation=(0, 0, np.sin(half_yaw), np.cos(half_yaw)))
 
 
 def _labelled(file: CloudFile, options: argparse.Namespace) -> np.ndarray:

@@ -64,6 +64,7 @@ class Contents:
     scale: Scale | InputError = METRES  # An error says why the declared unit is of no use.
     pose: np.ndarray | None = None
     viewpoint: np.ndarray | None = None
+    stamp: float | None = None  # s
     withheld: np.ndarray | None = None  # points that have coordinates, yet are marked as not to be used
 
     def to_file(self, unit: str | None = None, up: str | None = None) -> CloudFile:
@@ -84,5 +85,6 @@ class Contents:
             intensity=read_intensity(self.fields, xyz.shape[:-1]),
             pose=pose_of_axis(up) if up else self.pose,
             viewpoint=viewpoint,
+            stamp=self.stamp,
         )
         return CloudFile(cloud, self.fields, self.header, scale)

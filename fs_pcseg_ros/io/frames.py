@@ -98,7 +98,7 @@ class BagFrames:
 
     def _to_file(self, recorded: Recorded) -> CloudFile:
         fields = self._depth.fields(recorded) if self._depth else read_fields(recorded.message)
-        contents = Contents(fields, pose=None if self._up else self._pose(recorded))
+        contents = Contents(fields, pose=None if self._up else self._pose(recorded), stamp=recorded.stamp / 1e9)
         return contents.to_file(unit=None if self._depth else self._unit, up=self._up)
 
     def _pose(self, recorded: Recorded) -> np.ndarray | None:

@@ -17,7 +17,7 @@ from .palette import paint_labels
 TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8", 11: "b1"}
 
 # Name and datatype of the labelled cloud's fields, 4 bytes each. PCL and RViz expect packed colour declared as a float.
-LABELLED_FIELDS = (("x", 7), ("y", 7), ("z", 7), ("rgb", 7), ("label", 6), ("confidence", 7))
+LABELLED_FIELDS = (("x", 7), ("y", 7), ("z", 7), ("rgb", 7), ("label", 6), ("confidence", 7), ("instance", 6))
 
 _IN_CACHE = 32768  # points that are packed at a time, so that writing their columns one by one stays in the cache
 _PADDING = "_"  # PCL's name for unused bytes
@@ -126,13 +126,19 @@ def pack_labelled(cloud: Cloud, result: Segmentation, data: array) -> array:
     data.append(0)
     data *= 4 * len(LABELLED_FIELDS) * cloud.size
     all_words = np.frombuffer(data, "<u4").reshape(cloud.size, len(LABELLED_FIELDS))
-    xyz, labels, confidence = cloud.xyz.reshape(-1, 3), result.labels.ravel(), result.confidence.ravel()
+    xyz = cloud.xyz.reshape(-1, 3)
+    labels = result.labels.ravel()
+    confidence = result.confidence.ravel()
+    instances = result.instances.ravel()
     rgb = None if cloud.rgb is None else cloud.rgb.reshape(-1, 3)
     for start in range(0, cloud.size, _IN_CACHE):
         part = slice(start, start + _IN_CACHE)
-        words, floats = all_words[part], all_words[part].view("<f4")
+        words = all_words[part]
+        floats = words.view("<f4")
         with np.errstate(over="ignore"):
             floats[:, 0], floats[:, 1], floats[:, 2] = xyz[part].T
         words[:, 3] = paint_labels(labels[part], None if rgb is None else rgb[part])
-        words[:, 4], floats[:, 5] = labels[part], confidence[part]
+        words[:, 4] = labels[part]
+        floats[:, 5] = confidence[part]
+        words[:, 6] = instances[part]
     return data

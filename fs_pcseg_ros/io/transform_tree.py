@@ -107,11 +107,6 @@ def upright_frames(frame: str, parents: Mapping[str, str]) -> list[str]:
     return [other for *_, other in sorted(ranked)]
 
 
-def upright_frame(frame: str, parents: Mapping[str, str]) -> str | None:
-    """The best of `upright_frames`, if there is one."""
-    return next(iter(upright_frames(frame, parents)), None)
-
-
 def _ancestors(frame: str, parents: Mapping[str, str]) -> list[str]:
     """The frame, its parent, and so on up to the root."""
     chain = [frame.lstrip("/")]

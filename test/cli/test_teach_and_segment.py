@@ -84,6 +84,8 @@ def test_a_bag_becomes_a_bag_with_its_tf(source, output, cli, query):
     assert iou(frames[1].file.fields["label"] == 1, query.mask("person")) > 0.8
     np.testing.assert_allclose(frames[1].file.cloud.pose, query.cloud.pose, atol=1e-6)
     assert [cloud["objects"][0]["id"] for cloud in json.loads(Path("report.json").read_text())["clouds"]] == [1, 1]
+    assert iou(frames[1].file.fields["instance"] == 1, query.mask("person")) > 0.8
+    assert [frame.file.cloud.stamp for frame in frames] == [10, 11]
     if output != "out.mcap":
         with AnyReader([Path(output)]) as reader:
             (static,) = (connection.ext for connection in reader.connections if connection.topic == "/tf_static")

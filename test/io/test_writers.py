@@ -25,7 +25,12 @@ def test_every_format_keeps_the_points_and_their_fields(suffix, origin, tmp_path
     assert (back.cloud.shape == (4, 5)) == (suffix.lower() in (".pcd", ".ply", ".npy", ".npz"))
     np.testing.assert_allclose(back.cloud.xyz.reshape(-1, 3), xyz.reshape(-1, 3), rtol=0, atol=1e-4 if las else 1e-6)
     assert (back.cloud.rgb.reshape(-1, 3) == rgb.reshape(-1, 3)).all()
-    fields = {"label": result.labels, "confidence": result.confidence, "input_label": truth}
+    fields = {
+        "label": result.labels,
+        "confidence": result.confidence,
+        "instance": result.instances,
+        "input_label": truth,
+    }
     for name, values in (fields | {"input_intensity" if las else "intensity": echo}).items():
         np.testing.assert_allclose(back.fields[name].ravel(), values.ravel(), atol=1e-7)
     assert len(list(tmp_path.iterdir())) == 2

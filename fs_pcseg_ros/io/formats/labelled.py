@@ -32,6 +32,8 @@ class LabelledFile:
         self.painted = paint or rgb is None
         self.rgb = unpack_colours(paint_labels(result.labels, rgb)) if rgb is None or paint else rgb
         self._results = {"label": result.labels.astype(np.uint32), "confidence": result.confidence}
+        if result.classes:  # With nothing taught, there can be no objects.
+            self._results["instance"] = result.instances.astype(np.uint32)
 
     def columns(self, colour: Callable[[np.ndarray], Columns], same_format: bool) -> Columns:
         """Every column to write. An input field whose name is needed for a new one gets the prefix `input_`.
