@@ -9,17 +9,19 @@ from fs_pcseg_ros import Cloud, InputError
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 from fs_pcseg_ros.stream import Stream, upright_pose
-from fs_pcseg_ros.stream.scale import PATIENCE
+from fs_pcseg_ros.stream.scale import PATIENCE, SteadyScale
 
 
 def shrunk(scene, factor):
     return Cloud(scene.cloud.xyz[::3, ::3] * factor)
 
 
-def test_the_scale_changes_only_when_the_scene_has(segmenter, lesson):
-    stream, room, close = Stream(segmenter, "camera"), shrunk(lesson, 1), shrunk(lesson, 0.1)
-    sizes = [stream.encode(cloud).voxel_size for cloud in [room, close, room] + [close] * (PATIENCE + 1)]
-    assert sizes == [0.04] * (2 + PATIENCE) + [0.01] * 2
+def test_the_scale_follows_a_wider_view_at_once_and_does_not_waver(segmenter, lesson):
+    stream = Stream(segmenter, "camera")
+    assert [stream.encode(shrunk(lesson, factor)).voxel_size for factor in (1, 0.1, 1)] == [0.04, 0.01, 0.04]
+    scale = SteadyScale()
+    sizes = [scale.update(size) for size in [0.04, 0.02, 0.04] + [0.02] * PATIENCE + [0.04]]
+    assert sizes == [0.04] * (2 + PATIENCE) + [0.02, 0.04]
 
 
 @pytest.mark.parametrize("value", [1e6, -3e37])
