@@ -10,16 +10,16 @@ from torch import Tensor
 
 from .chunks import BATCH, CHUNK
 
-CHANNELS = 9
-NO_COLOUR = 0.5
+CHANNELS = 9  # of a block's inputs
+NO_COLOUR = 0.5  # the grey that stands in for missing colour
 
 
 class Blocks(NamedTuple):
-    """Real points come first in each block. The padding after them repeats them, so extremes and means stay sane."""
+    """A batch of network inputs. Padding follows a block's real points and repeats them, so it changes no extreme."""
 
     inputs: Tensor  # (..., n, 9): xyz from the block's corner, in block widths; rgb; xyz scaled to the block's extent
     valid: Tensor  # (..., n)
-    thinning: int = 1  # in quick training, a block has a part of its points, and each of them a part of its neighbours
+    thinning: int = 1  # coarse training divides the numbers of points and of neighbours by this
 
     @classmethod
     def of(cls, xyz: Tensor, rgb: Tensor | None, valid: Tensor, thinning: int = 1) -> "Blocks":
@@ -43,7 +43,7 @@ def from_corner(xyz: Tensor) -> Tensor:
 
 
 class Columns:
-    """A cloud's voxels, dealt into chunks. A column too full for one chunk gives several even samples of itself."""
+    """A cloud's voxels, by column. A column that overfills a chunk is split into several uniform samples."""
 
     def __init__(self, centroids: Tensor, width: float) -> None:
         """`centroids` and `width` are in voxels. Row 0 is the null voxel."""
@@ -83,7 +83,7 @@ class Columns:
 
 
 def _scramble(cells: Tensor) -> Tensor:
-    """A number for each cell that says nothing of where it is, as training's random order doesn't."""
+    """A hash of each cell. Sorting by it gives a repeatable order that looks as random as the order in training."""
     mixed = torch.zeros_like(cells[:, 0])
     for coordinate in cells.unbind(1):
         mixed = (mixed + coordinate) * 0x45D9F3B & 0xFFFFFFFF

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-_FAR = 1e30
-_FAN = 4
+_FAR = 1e30  # the squared distance to padding
+_FAN = 4  # values in each of the groups that `smallest` forms
 
 
 def squared_distances(points: Tensor, valid: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -30,7 +30,7 @@ def search_dtype(device: torch.device) -> torch.dtype:
 
 @torch.no_grad()
 def smallest(values: Tensor, count: int) -> Tensor:
-    """Where the `count` smallest of each row are, in no order.
+    """The indices of the `count` smallest values of each row, in no order.
 
     They all lie in the `count` groups with the smallest minima, and a minimum costs far less than a selection.
     """
@@ -50,7 +50,7 @@ def smallest(values: Tensor, count: int) -> Tensor:
 def farthest_point_clusters(points: Tensor, valid: Tensor, count: int) -> Tensor:
     """(B, n): which of `count` seeds each point is nearest to.
 
-    The first seed is the point farthest from the mean, so the order of the points has no say. Where the points run
+    The first seed is the point farthest from the mean, so the order of the points has no effect. Where the points run
     out before the seeds do, the last seeds get no members.
     """
     points = points - (points * valid[..., None]).sum(1, keepdim=True) / valid.sum(1).clamp_min(1)[:, None, None]
@@ -61,7 +61,7 @@ def farthest_point_clusters(points: Tensor, valid: Tensor, count: int) -> Tensor
     for number in range(count):
         position = points.take_along_dim(seed[..., None], 1)
         distance = torch.baddbmm((length + length.gather(1, seed))[:, None], position, points.mT, alpha=-2)[:, 0]
-        # Rounding leaves a point a hair's breadth from its own copy, which must not pass for another cluster.
+        # Rounding leaves a tiny distance between a point and its copy, which must not start another cluster.
         distance.masked_fill_(distance < 1e-5 * length, 0)
         cluster.masked_fill_(distance < gap, number)
         gap = gap.minimum(distance)

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Team:
+    """The process group of a distributed run, as one of its processes sees it."""
+
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -34,11 +36,11 @@ class Team:
         return values
 
     def leaders(self, value: T) -> T:
-        """The leader's `value`."""
+        """Broadcast: every process gets the `value` of the leader, which has rank 0."""
         return self.gather(value)[0]
 
     def in_step(self, module: nn.Module) -> nn.Module:
-        """`module`, with its gradients averaged over the team."""
+        """Wrap `module` so that its gradients are averaged over all processes."""
         return nn.parallel.DistributedDataParallel(module) if self.size > 1 else module
 
 

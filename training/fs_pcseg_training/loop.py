@@ -22,11 +22,11 @@ from .optimisers import Optimisers
 from .recipe import Schedule
 
 _REPORT_EVERY = 50  # steps
-_SAVE_EVERY = 30.0  # s
+_SAVE_EVERY = 30.0  # seconds
 
 
 class Task(nn.Module):
-    """Something to learn. All that a run must remember is in its `state_dict`."""
+    """A model with its data and its loss. All that a run must remember is in its `state_dict`."""
 
     network: nn.Module  # what the checkpoint keeps
     schedule: Schedule
@@ -53,6 +53,8 @@ class Task(nn.Module):
 
 @dataclass(frozen=True)
 class Run:
+    """Where a training runs, and where it writes its checkpoint, progress and logs."""
+
     team: Team
     output: Path
     overwrite: bool = False
@@ -66,7 +68,7 @@ class Run:
         return self.progress.with_suffix(".logs")
 
     def check(self) -> None:
-        """Fail before the training, and not after it."""
+        """Refuse an output that cannot be written, before any time is spent on training."""
         if self.team.leaders(self.output.is_dir()):
             raise InputError(f"{self.output} is a folder; the output is a checkpoint file")
         if self.team.leaders(self.output.exists()) and not self.overwrite:
@@ -75,7 +77,8 @@ class Run:
 
 def fit(task: Task, run: Run, identity: dict[str, Any]) -> None:
     """Train, and write the checkpoint. A run that finds progress with the same `identity` carries on from it."""
-    team, device = run.team, run.team.device
+    team = run.team
+    device = team.device
     optimisers = Optimisers(task.to(device), task.network, task.encoder(), task.schedule)
     parts: list[nn.Module | torch.optim.Optimizer] = [task, *optimisers.parts]
     first = _resume(run, identity, parts)
@@ -85,7 +88,8 @@ def fit(task: Task, run: Run, identity: dict[str, Any]) -> None:
 
     if team.leads:
         print(f"Training on {team.size} x {device}; progress is kept in {run.progress}, and curves in {run.logs}")
-    tally, saved = torch.zeros(3, device=device), time.monotonic()
+    tally = torch.zeros(3, device=device)  # the sums of loss, accuracy and steps since the last report
+    saved = time.monotonic()
     bar = tqdm(desc=run.output.stem, initial=first, total=task.steps, mininterval=5, disable=not team.leads)
     with bar, closing(SummaryWriter(run.logs, purge_step=first + 1)) if team.leads else nullcontext() as log:
         for done in range(first + 1, task.steps + 1):
@@ -113,7 +117,7 @@ def fit(task: Task, run: Run, identity: dict[str, Any]) -> None:
         task.eval().checkpoint().save(run.output)
         run.progress.unlink()
         print(f"Wrote {run.output}")
-    team.gather(None)  # nobody goes on before the file is there
+    team.gather(None)  # a barrier: no process goes on before the file exists
 
 
 def _training_dtype(device: torch.device) -> torch.dtype:

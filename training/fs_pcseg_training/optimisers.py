@@ -10,11 +10,17 @@ from fs_pcseg_ros.errors import InputError
 
 from .recipe import Schedule
 
+_WARM_UP = 0.02  # the share of the steps in which the learning rate rises from zero
+_DECAY = 0.75  # the share of the steps in which it falls back to zero
+
 
 class Optimisers:
+    """Adam alone, or Muon for the network's matrices with AdamW for all other parameters."""
+
     def __init__(self, task: nn.Module, network: nn.Module, encoder: nn.Module, schedule: Schedule) -> None:
         """`encoder` is the part of `network` that has its own rate, and `network` the part of `task` that is kept."""
-        self._schedule, self._parameters = schedule, list(task.parameters())
+        self._schedule = schedule
+        self._parameters = list(task.parameters())
         own = schedule.learning_rate if schedule.encoder_learning_rate is None else schedule.encoder_learning_rate
         slow = set(encoder.parameters())
 
@@ -51,4 +57,7 @@ class Optimisers:
 
 
 def rate_factor(done: float, plateaus: int) -> float:
-    return 0.5 ** int(done * plateaus) if plateaus else min(done / 0.02, 1, (1 - done) / 0.75)
+    """The learning rate at the share `done` of a run, relative to its peak."""
+    if plateaus:
+        return 0.5 ** int(done * plateaus)
+    return min(done / _WARM_UP, 1, (1 - done) / _DECAY)

@@ -23,28 +23,32 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 @dataclass(frozen=True)
 class Schedule:
+    """The length and the optimiser of one stage: the keys `pretrain` and `train`."""
+
     steps: PositiveInt | None = None
-    epochs: PositiveFloat | None = None  # of the blocks; used where `steps` is not set
+    epochs: PositiveFloat | None = None  # passes over the blocks; used where `steps` is not set
     batch: PositiveInt = 1  # blocks, episodes or scenes, in each process
     optimiser: Literal["adam", "muon"] = "adam"
     learning_rate: PositiveFloat = 1e-3
-    encoder_learning_rate: NonNegativeFloat | None = None  # for what was trained before, if it differs
+    encoder_learning_rate: NonNegativeFloat | None = None  # for the pretrained layers; by default, learning_rate
     weight_decay: NonNegativeFloat = 0.0
     plateaus: NonNegativeInt = 0  # equal stretches, each at half the rate of the last. 0: warm up, hold, fall to zero
-    clip: PositiveFloat | None = None  # the gradient's greatest length
-    coarse: Share = 0.0  # of the steps, which come first and use a quarter of the points and of their neighbours
+    clip: PositiveFloat | None = None  # the gradient's norm is clipped to this
+    coarse: Share = 0.0  # this share of the steps comes first, and uses a quarter of the points and neighbours
     mixed_precision: bool = True
 
 
 @dataclass(frozen=True)
 class EpisodeRules:
+    """How training episodes are drawn: the key `episodes`."""
+
     ways: PositiveInt = 2
     shots: PositiveInt = 1
     sampler: Sampler = "uniform"
     block_rule: BlockRule = "attmpti"
-    absent: Share = 0.0  # of the queries, which are drawn from all blocks and so mostly lack the classes
+    absent: Share = 0.0  # this share of the queries is drawn from all blocks, and so mostly lacks the classes
     balance: Share = 1.0  # 1 draws all classes equally often, 0 as often as they occur
-    select_on_test_classes: bool = False  # keep the checkpoint that is best on them, as the papers do. It is cheating
+    select_on_test_classes: bool = False  # keep the checkpoint that is best on them, as the papers do
 
     def __post_init__(self) -> None:
         if self.sampler == "paper" and self.absent:
@@ -55,10 +59,12 @@ class EpisodeRules:
 
 @dataclass(frozen=True)
 class Augmentation:
-    turn: bool = True  # about z
-    jitter: NonNegativeFloat = 0.01  # block widths
+    """The augmentation of the papers' blocks: the key `augment`."""
+
+    turn: bool = True  # a random rotation about z
+    jitter: NonNegativeFloat = 0.01  # the standard deviation of each point's noise, in block widths
     recolour: NonNegativeFloat = 0.0  # the spread of each block's brightness and tint
-    colourless: Share = 0.0  # of the episodes, or of the blocks in pretraining
+    colourless: Share = 0.0  # this share of the episodes, or of the blocks in pretraining, loses its colour
     thin: Annotated[float, Field(ge=0, lt=1)] = 0.0  # a uniform block loses up to this share of its points
 
 
@@ -78,6 +84,8 @@ class Generation:
 @with_config(STRICT)
 @dataclass(frozen=True)
 class Recipe:
+    """A whole recipe, with the values for one model and one data set filled in."""
+
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     model: Settings = Settings()  # noqa: RUF009
     pretrain: Schedule = Schedule()
@@ -88,7 +96,7 @@ class Recipe:
 
 
 def load_recipe(source: str | Path, model: str, data: str = "", changes: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe by name, or a file. `changes` are like `train.steps=100`, and have the last word."""
+    """A shipped recipe by name, or a file. `changes` are like `train.steps=100`, and override the recipe."""
     layers = [{"model": asdict(METHODS[model])}] if model in METHODS else []
     for content in _chain(_locate(source, Path()), ()):
         by_model, by_data = (_section(content.pop(key, None), key, source) for key in ("models", "datasets"))

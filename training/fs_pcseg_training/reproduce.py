@@ -31,6 +31,8 @@ _MARGINS = "± is half the width of the 95% interval over test episodes; it leav
 
 @dataclass(frozen=True)
 class Table:
+    """The cells that are wanted, and the recipe that trains them."""
+
     rows: Sequence[Row]
     protocols: Sequence[Sampler]
     folds: Sequence[int]

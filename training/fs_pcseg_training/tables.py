@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
+    """A method, or a variant of one."""
+
     name: str  # also its key in published.yaml
     model: str
     changes: tuple[str, ...] = ()  # to the recipe, as `--set` takes them
 
 
 class Layout(NamedTuple):
+    """A table's rows, and its default ways and shots."""
+
     rows: tuple[Row, ...]
     ways: tuple[int, ...] = (1, 2, 3)
     shots: tuple[int, ...] = (1, 5)

@@ -12,13 +12,13 @@ ATTENTION_WIDTH = 64
 class Parts(NamedTuple):
     """A block's points, regrouped into parts of one padded length."""
 
-    rows: Tensor  # (B, parts * length) the point in each place
-    filled: Tensor  # (B, parts, length)
-    place: Tensor  # (B, n) each point's place
+    rows: Tensor  # (B, parts * length) the index of the point in each place
+    filled: Tensor  # (B, parts, length) which places hold a point
+    place: Tensor  # (B, n) the place of each point
 
     @classmethod
     def of(cls, part: Tensor, valid: Tensor, count: int) -> "Parts":
-        """`part` is (B, n), below `count`."""
+        """`part` is (B, n), and says which of the `count` parts each point is in."""
         members = one_hot(part, count) * valid[..., None]
         sizes = members.sum(1)
         length = -(-int(sizes.max()) // 32) * 32
@@ -39,7 +39,7 @@ class SelfAttention(nn.Module):
         self.dropout = dropout
 
     def forward(self, x: Tensor, valid: Tensor, parts: Parts | None = None) -> Tensor:
-        """(B, n, 64)."""
+        """Returns (B, n, 64). With `parts`, a point attends only to its own part."""
         projected = self.project(x)
         if parts is None:
             return self._attend(projected[:, None], valid[:, None])[:, 0]

@@ -5,22 +5,25 @@ from torch import Tensor, nn
 
 from .dgcnn import EDGE_WIDTH
 
-CAPSULES, CAPSULE_WIDTH = 64, 16
+CAPSULES = 64
+CAPSULE_WIDTH = 16
 
 
 class Capsules(nn.Module):
+    """Summarises a block in capsules, and gives each point a blend of them."""
+
     def __init__(self, iterations: int) -> None:
         super().__init__()
         self.iterations = iterations
         self.votes = nn.Parameter(0.01 * torch.randn(CAPSULES, CAPSULE_WIDTH, EDGE_WIDTH))
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
-        """(B, n, 16) from (B, n, 64)."""
+        """Turns (B, n, 64) point features into (B, n, 16) capsule features."""
         with torch.autocast(x.device.type, enabled=False):
             return decode(self.route(x.to(self.votes.dtype), valid), valid)
 
     def route(self, x: Tensor, valid: Tensor) -> Tensor:
-        """(B, 64, 16). All points share a capsule's vote matrix, so the n x 64 x 16 votes are never formed."""
+        """Returns (B, 64, 16) capsules. All points share a capsule's vote matrix, so no votes need be stored."""
         x = x * valid[..., None]
         agreement = x.new_zeros(*valid.shape, CAPSULES)
         for iteration in range(self.iterations):

@@ -9,7 +9,8 @@ from ...geometry.columns import CHANNELS, Blocks
 from ...kernels.edges import SLOPE, strongest_edges
 from ...kernels.nearest import nearest
 
-EDGE_WIDTH, WIDTH = 64, 256
+EDGE_WIDTH = 64  # channels of each EdgeConv's output
+WIDTH = 256  # channels of the encoder's output
 
 
 class Normed(nn.Module):
@@ -27,20 +28,23 @@ class Normed(nn.Module):
         return self.norm(x.flatten(0, -2)).view_as(x)
 
     def fold(self) -> None:
-        """For inference: the norm moves into the weights."""
+        """Fold the batch norm into the weights, for inference."""
         assert isinstance(self.norm, nn.BatchNorm1d)
         self.linear, self.norm = fuse_linear_bn_eval(self.linear, self.norm), nn.Identity()
 
 
 class EdgeConv(nn.Module):
+    """Two shared layers on the edges to each point's neighbours, and the maximum over those edges."""
+
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.first, self.second = Normed(2 * inputs, EDGE_WIDTH), Normed(EDGE_WIDTH, EDGE_WIDTH)
+        self.first = Normed(2 * inputs, EDGE_WIDTH)
+        self.second = Normed(EDGE_WIDTH, EDGE_WIDTH)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
-        """(B, n, 64) from (B, n, inputs) and (B, n, k)."""
+        """Returns (B, n, 64), from (B, n, inputs) features and the (B, n, k) indices of their neighbours."""
         # W (neighbour - centre, centre) = A neighbour + (B - A) centre: a product for each point, not for each edge.
-        # Neighbours nearly cancel, so this much keeps its full precision.
+        # Neighbours nearly cancel, so this product is taken in full precision.
         with torch.autocast(x.device.type, enabled=False):
             by_offset, by_centre = self.first.linear.weight.chunk(2, 1)
             x = x.flatten(0, 1).to(by_offset.dtype)
@@ -51,9 +55,12 @@ class EdgeConv(nn.Module):
 
 
 class Dgcnn(nn.Module):
+    """The encoder: three EdgeConvs, each on the nearest neighbours in its own input, and two layers that mix them."""
+
     def __init__(self, neighbours: int, dense: bool) -> None:
         super().__init__()
-        self.neighbours, self.dense = neighbours, dense
+        self.neighbours = neighbours
+        self.dense = dense
         widths = [CHANNELS + depth * EDGE_WIDTH for depth in range(4)]
         self.edges = nn.ModuleList(map(EdgeConv, widths[:3] if dense else (CHANNELS, EDGE_WIDTH, EDGE_WIDTH)))
         self.mix = nn.Sequential(

@@ -9,10 +9,13 @@ from .capsules import CAPSULE_WIDTH, Capsules
 from .dgcnn import EDGE_WIDTH, WIDTH, Dgcnn, Normed
 from .settings import Settings
 
-_METRIC, _PROJECTED = (128, 64), 128
+_METRIC = (128, 64)  # channels of the metric learner's two layers
+_PROJECTED = 128  # channels of an embedding without learners
 
 
 class Embedding(nn.Module):
+    """Gives each point of a block a feature of `width` channels."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
@@ -33,7 +36,7 @@ class Embedding(nn.Module):
             self.width += CAPSULE_WIDTH
 
     def forward(self, blocks: Blocks) -> Tensor:
-        """(B, n, width). The rows of the padding mean nothing."""
+        """Returns (B, n, width). The rows of the padding mean nothing."""
         levels, mixed = self.encoder(blocks)
         if self.settings.learners:
             context = self.attention(mixed, blocks.valid) if self.settings.attention else self.pointwise(mixed)

@@ -11,6 +11,8 @@ from ...geometry.columns import Columns
 
 @dataclass(frozen=True)
 class Features:
+    """The embedding of each voxel of a cloud."""
+
     values: Tensor  # (V, D)
     columns: Columns
     coloured: bool

@@ -15,12 +15,14 @@ from ..support import Support
 from .features import Features
 from .heads import Groups, Head
 
-_MOST_ROWS = 4096  # of a group
+_MOST_ROWS = 4096  # the most support features in one group
 _WHOLE_GROUPS = 20  # more than these share their prototypes, since a graph costs the square of its nodes
-_NEVER = -1e4
+_NEVER = -1e4  # the score of an empty group
 
 
 class Matcher:
+    """Prepares the prototypes or keys of a support set once, and scores any number of clouds against them."""
+
     def __init__(self, head: Head, classes: Sequence[Sequence[Support]], coloured: bool) -> None:
         self._head = head
         self._coloured = coloured
@@ -41,15 +43,18 @@ class Matcher:
         found = values.new_zeros(len(values), len(self._filled), dtype=torch.float32)
         for rows, blocks in columns.batches():
             prepared = tuple(tensor.expand(len(rows), *tensor.shape[1:]) for tensor in self._prepared)
-            found[rows * blocks.valid] = self._head.in_scene(
-                prepared, values[rows], blocks
-            )  # padding lands on the null voxel
+            # Padding lands on the null voxel.
+            found[rows * blocks.valid] = self._head.in_scene(prepared, values[rows], blocks)
         scores = found.new_full((len(found), 3 * self._classes), _NEVER).index_copy_(1, self._filled, found)
         marked, unmarked, corrected = scores.view(len(found), -1, 3).unbind(2)
         best, second = torch.nn.functional.pad(marked, (0, 1), value=_NEVER).topk(2).values[..., None].unbind(1)
         rival = torch.where(marked == best, second, best)
         # A correction comes from the scene in view, which draws all of that scene towards it. So it must win clearly.
-        against = (unmarked + self._head.CAUTION).maximum(corrected - 2 * self._head.CAUTION).maximum(rival)
+        against = (
+            (unmarked + self._head.BACKGROUND_MARGIN)
+            .maximum(corrected - 2 * self._head.BACKGROUND_MARGIN)
+            .maximum(rival)
+        )
         return marked - against.clamp_min(found.amin(1, keepdim=True))
 
     def _sides(self, supports: Sequence[Support]) -> list[tuple[Tensor, float]]:

@@ -27,6 +27,8 @@ _ONE_OBJECT = 0.7  # the similarity above which two voxels may belong to one obj
 
 
 class PaperModel:
+    """Runs a paper's network on whole clouds, column by column."""
+
     background_margin = 0.0
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
@@ -79,7 +81,7 @@ class PaperModel:
 
     @staticmethod
     def network_of(checkpoint: Checkpoint) -> Network:
-        """As it was trained."""
+        """The checkpoint's network as it was trained, in float32 and with its batch norms."""
         settings = checkpoint.config["settings"]
         with torch.device("meta"):  # spares the time of initialising, and leaves the caller's random state alone
             network = Network(Settings(**settings | {"layers": tuple(settings["layers"])}))

@@ -12,6 +12,8 @@ from .settings import Settings
 
 
 class Network(nn.Module):
+    """A paper's whole network, as it is trained and as the papers evaluate it."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
@@ -41,7 +43,7 @@ class Network(nn.Module):
         return logits.reshape(episodes, -1, points, 1 + ways)
 
     def folded(self) -> "Network":
-        """Ready for inference, and no longer for training or saving."""
+        """Fold every batch norm away. The network is then fit for inference only, and cannot be trained or saved."""
         for module in list(self.eval().modules()):
             if isinstance(module, Normed):
                 module.fold()
@@ -61,7 +63,7 @@ class Network(nn.Module):
         members_in_block = members.unflatten(2, (ways * shots, points)).sum(3)
         weights = 1 / members_in_block.clamp_min(1).repeat_interleave(points, 2)
 
-        # Members move to the front. Where only a sample is wanted, a point's row decides, and not its block's.
+        # Members move to the front. A sample of them is chosen by row, so the order of the blocks has no effect.
         turn = torch.where(members, golden(points, masks.device).float().repeat(ways * shots), 2)
         turn, order = turn.sort(stable=True)
         length = min(-(-int(members.sum(2).max()) // 64) * 64, turn.shape[2])

@@ -10,10 +10,12 @@ Split = Literal["octants", "halves", "whole"]
 
 @dataclass(frozen=True)
 class Settings:
+    """The choices that make up a method. A checkpoint carries them, and a recipe sets them under `model`."""
+
     head: Literal["prototype", "propagation", "transformer"] = "propagation"
 
     # The embedding
-    neighbours: int = 20
+    neighbours: int = 20  # of each point in an EdgeConv, itself included
     dense: bool = False  # each EdgeConv reads the input and all earlier outputs
     learners: bool = True  # attention and metric learners; without them, DGCNN's output is projected to 128 channels
     attention: bool = True  # without it, a linear map takes the attention learner's place
@@ -26,18 +28,18 @@ class Settings:
     distance: Literal["cosine", "euclidean"] = "cosine"
 
     # The propagation head
-    prototypes: int = 100
+    prototypes: int = 100  # of each class, and of the background
     enhancement: Literal["none", "channel", "both"] = "none"
     graph_neighbours: int = 200
-    sigma: float = 1.0
-    alpha: float = 0.99
+    sigma: float = 1.0  # the width of the Gaussian that weights a link, in feature space
+    alpha: float = 0.99  # the share of a node's label that comes from its neighbours
     joint_graph: bool = False  # one graph holds all of an episode's queries; a whole scene still has one for each block
 
     # The transformer head
     layers: tuple[Split, ...] = ("octants", "halves", "whole")
     random_split: bool = False  # the parts have nothing to do with position
     heads: Literal[1, 2, 4, 8] = 4
-    skip: bool = True
+    skip: bool = True  # the residual connection around the attention to a class
     pooled_support: bool = False  # the mean of a class's features is its only key
     most_keys: int | None = None  # a sample of this many support points stands for all of a class's
 

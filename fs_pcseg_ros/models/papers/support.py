@@ -8,8 +8,10 @@ from ..negatives import sides, unlike
 from ..support import Support
 from .features import Features, directions
 
-_MARKED, _NEARBY, _ANYWHERE = 1024, 512, 1536  # rows kept
-_ALIKE = 0.8
+_MARKED = 1024  # the most marked voxels that are kept
+_NEARBY = 512  # the most unmarked voxels that are kept from the same chunks
+_ANYWHERE = 1536  # the most unmarked voxels that are kept from the whole cloud
+_ALIKE = 0.8  # an unmarked voxel with this similarity to the marked ones is not taken as background
 
 
 def summarise(

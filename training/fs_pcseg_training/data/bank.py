@@ -15,9 +15,13 @@ from .dataset import Dataset
 
 BlockRule = Literal["attmpti", "scat"]
 
+_SCAT_POINTS = 200  # SCAT needs more points of a class than this in a block
+_ATTMPTI_POINTS = 100  # AttMPTI needs more than this
+_ATTMPTI_PARTS = 20  # AttMPTI also needs more than one in this many of the block's points
+
 
 class Drawn(NamedTuple):
-    """Real points come first in each block, and the padding repeats them."""
+    """Points sampled from blocks. Real points come first in each block, and the padding repeats them."""
 
     xyz: Tensor  # (B, n, 3) from the lowest corner of the points drawn, in block widths
     rgb: Tensor  # (B, n, 3) from 0 to 1
@@ -26,8 +30,11 @@ class Drawn(NamedTuple):
 
 
 class Bank:
+    """Holds the points of every block, and samples network inputs from them."""
+
     def __init__(self, dataset: Dataset, device: torch.device) -> None:
-        self.device, self.names = device, []
+        self.device = device
+        self.names: list[str] = []
         parts, counts = [], []
         for room in dataset:
             if not room.blocks:
@@ -48,10 +55,12 @@ class Bank:
 
     def holding(self, rule: BlockRule) -> np.ndarray:
         """(blocks, classes): whether a block has enough of a class to be drawn for it."""
-        return self.counts > (200 if rule == "scat" else np.maximum(self.sizes // 20, 100)[:, None])
+        if rule == "scat":
+            return self.counts > _SCAT_POINTS
+        return self.counts > np.maximum(self.sizes // _ATTMPTI_PARTS, _ATTMPTI_POINTS)[:, None]
 
     def draw_uniformly(self, blocks: np.ndarray, generator: torch.Generator, keep: float | np.ndarray = 1.0) -> Drawn:
-        """A chunk of each block, or all of a smaller one, as a node gets it; then only the share `keep` of that."""
+        """Sample up to 2048 points from each block, regardless of labels, and keep the share `keep` of those."""
         taken = np.ceil(np.minimum(self.sizes[blocks], CHUNK) * keep).astype(np.int64)
         place = torch.arange(-(-taken.max() // 128) * 128, device=self.device)
         count = self._upload(taken)
@@ -62,7 +71,9 @@ class Bank:
         self, blocks: np.ndarray, targets: np.ndarray, generator: torch.Generator, keep: float = 1.0
     ) -> Drawn:
         """The papers' sampler. The target class is drawn first, and again with the rest, so it is twice as dense."""
-        sizes, held, points = self.sizes[blocks], self.counts[blocks, targets], round(CHUNK * keep)
+        sizes = self.sizes[blocks]
+        held = self.counts[blocks, targets]
+        points = round(CHUNK * keep)
         first = self._upload(points * held // np.maximum(sizes, CHUNK))
         inside = self._inside(blocks, least=points)
         every = self._upload(self._starts[blocks]) + torch.arange(inside.shape[1], device=self.device) * inside

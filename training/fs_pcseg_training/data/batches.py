@@ -17,6 +17,8 @@ Sampler = Literal["uniform", "paper"]
 
 
 class Batch(NamedTuple):
+    """The inputs and the labels of E episodes."""
+
     blocks: Blocks  # (E, ways * shots + queries, n)
     masks: Tensor  # (E, ways, shots, n)
     answers: Tensor  # (E, queries, n): 0 for background, then the ways; -1 for padding

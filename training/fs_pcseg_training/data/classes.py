@@ -23,6 +23,8 @@ _NUMBER_LAST = re.compile(r"(?P<name>.+?)\s*[,;:=\t]\s*(?P<label>-?\d+)")
 @with_config(STRICT)
 @dataclass(frozen=True)
 class Classes:
+    """A data set's class names, and their folds."""
+
     classes: dict[int, str]  # names by label. A prepared room holds positions in this, not the labels
     background: tuple[str, ...] = ()  # never asked for
     unlabelled: tuple[str, ...] = ()  # never asked for, and not scored in whole scenes

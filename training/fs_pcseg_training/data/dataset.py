@@ -25,13 +25,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Description:
-    """What travels with a checkpoint."""
+    """A data set's classes and scale. A checkpoint carries the description of its training data."""
 
     name: str
     classes: Classes
-    block_size: float = 1.0  # m
+    block_size: float = 1.0  # metres
     min_points: int = 1000  # in a block
-    voxel_size: float = 0.04  # m: what the segmenter picks for scenes like these
+    voxel_size: float = 0.04  # metres: the size that the segmenter chooses for scenes like these
 
     def __post_init__(self) -> None:
         if not (0 < self.block_size < np.inf and self.min_points > 0):
@@ -65,16 +65,16 @@ class _Index:
 
 
 class Dataset:
+    """A prepared data set on disk. Rooms are read when they are asked for."""
+
     def __init__(self, folder: Path) -> None:
         if not (folder / _INDEX).is_file():
             raise InputError(f"{folder} is not a prepared data set; `fs-pcseg-train prepare` makes one")
         index = read_json(_Index, folder / _INDEX)
-        self.folder, self.description, self.names, self.checksum = (
-            folder,
-            index.description,
-            index.rooms,
-            index.checksum,
-        )
+        self.folder = folder
+        self.description = index.description
+        self.names = index.rooms
+        self.checksum = index.checksum
         self.classes = self.description.classes
 
     def room(self, number: int) -> Room:

@@ -9,15 +9,18 @@ import numpy as np
 
 from fs_pcseg_ros.errors import InputError
 
-_PER_COMBINATION, _MOST_BY_DEFAULT = 100, 12_000  # the papers' test sets; the largest is ScanNet's 3-way one
+_PER_COMBINATION = 100  # the papers test this many episodes for each combination of classes
+_MOST_BY_DEFAULT = 12_000  # their largest test set, which is ScanNet's 3-way one
 
 
 @dataclass(frozen=True)
 class Episode:
+    """One few-shot task. Its supports and queries are indices of blocks, or of rooms."""
+
     classes: tuple[int, ...]
     supports: tuple[tuple[int, ...], ...]  # for each way, its shots
     queries: tuple[int, ...]  # one that was drawn for each way, then any others
-    seed: int  # of the points that are drawn
+    seed: int  # for sampling the points
 
     @property
     def members(self) -> list[int]:
@@ -30,11 +33,15 @@ class Episode:
 
 
 class Episodes:
+    """Draws N-way K-shot episodes of the given classes."""
+
     def __init__(self, holding: np.ndarray, classes: Sequence[int], ways: int, shots: int) -> None:
         """`holding` is (blocks or rooms, all classes). Those of `classes` that too few of them hold are `scarce`."""
         if min(ways, shots) < 1:
             raise InputError(f"ways and shots must be at least 1, not {ways} and {shots}")
-        self.ways, self.shots, self._members = ways, shots, len(holding)
+        self.ways = ways
+        self.shots = shots
+        self._members = len(holding)
         self._holders = {c: np.flatnonzero(holding[:, c]) for c in classes}
         self.classes = [c for c in classes if len(self._holders[c]) > shots]
         self.scarce = [c for c in classes if c not in self.classes]
@@ -45,7 +52,7 @@ class Episodes:
             )
 
     def for_training(self, rng: np.random.Generator, absent: float = 0.0, balance: float = 1.0) -> Episode:
-        """With the chance `absent`, a query is any block at all. At a `balance` of 0, common classes come oftener."""
+        """With the chance `absent`, a query is any block at all. At a `balance` of 0, classes keep their frequency."""
         chance = np.array([len(self._holders[c]) for c in self.classes], float) ** (1 - balance)
         for _ in range(100):
             classes = rng.choice(self.classes, self.ways, replace=False, p=chance / chance.sum()).tolist()

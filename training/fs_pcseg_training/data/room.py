@@ -13,6 +13,8 @@ _CLOUD = ("xyz", "rgb", "pose", "viewpoint")
 
 @dataclass(frozen=True)
 class Room:
+    """A point cloud with a label for each point."""
+
     name: str
     cloud: Cloud
     label: np.ndarray  # positions in the data set's classes, in the cloud's shape

@@ -33,6 +33,8 @@ LEAK = "the protocol `paper` draws a query's points by their labels; its scores 
 
 @dataclass(frozen=True)
 class Test:
+    """The protocol and the episodes of an evaluation."""
+
     protocol: Protocol = "uniform"
     fold: int | None = None  # None: the one that the checkpoint held out of this data, or else all classes
     ways: int = 2

@@ -7,6 +7,8 @@ from fs_pcseg_ros.io.tables import table
 
 @dataclass(frozen=True)
 class Report:
+    """The scores of one evaluation, as `--json` writes them."""
+
     model: str
     method: str
     trained_on: str

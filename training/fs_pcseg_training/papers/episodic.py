@@ -28,6 +28,8 @@ _log = logging.getLogger(__name__)
 
 
 class Episodic(BlockTask):
+    """Episodic training, with the cross-entropy of the queries as its loss."""
+
     network: Network
     best_score: Tensor
 
@@ -36,7 +38,9 @@ class Episodic(BlockTask):
     ) -> None:
         """`start` is a pretrained encoder, or a whole model to train further."""
         super().__init__(dataset, fold, recipe, recipe.train, team)
-        self.method, self.start, rules = method, start, recipe.episodes
+        self.method = method
+        self.start = start
+        rules = recipe.episodes
         self.episodes = Episodes(self.holding, self.classes, rules.ways, rules.shots)
         if scarce := [dataset.classes.names[c] for c in self.episodes.scarce if self.holding[:, c].any()]:
             _log.warning("too few blocks to train on: %s", ", ".join(scarce))

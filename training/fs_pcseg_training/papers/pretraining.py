@@ -17,6 +17,8 @@ from .task import BlockTask, loss_and_accuracy
 
 
 class Pretraining(BlockTask):
+    """Supervised semantic segmentation of the training classes."""
+
     answer_of: Tensor
 
     def __init__(self, dataset: Dataset, fold: int | None, recipe: Recipe, team: Team) -> None:

@@ -18,13 +18,19 @@ from ..distributed import Team
 from ..loop import Task
 from ..recipe import Recipe, Schedule
 
-_COARSE = 4
+_COARSE = 4  # a coarse step divides the numbers of points and of neighbours by this
 
 
 class BlockTask(Task):
+    """A training on the blocks of a data set, without the classes of one fold."""
+
     def __init__(self, dataset: Dataset, fold: int | None, recipe: Recipe, schedule: Schedule, team: Team) -> None:
         super().__init__()
-        self.dataset, self.fold, self.recipe, self.schedule, self.team = dataset, fold, recipe, schedule, team
+        self.dataset = dataset
+        self.fold = fold
+        self.recipe = recipe
+        self.schedule = schedule
+        self.team = team
         self.classes = dataset.classes.trained(fold)
         self.bank = Bank(dataset, team.device)
         self.holding = self.bank.holding(recipe.episodes.block_rule)

@@ -4,6 +4,8 @@ from torch import Tensor, nn
 
 
 class Enhancement(nn.Module):
+    """Adds attention over channels to a class's prototypes, and optionally attention among the prototypes too."""
+
     def __init__(self, width: int, among_prototypes: bool) -> None:
         super().__init__()
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
@@ -13,7 +15,7 @@ class Enhancement(nn.Module):
         nn.init.zeros_(self.value.bias)
 
     def forward(self, prototypes: Tensor, exists: Tensor) -> Tensor:
-        """(B, c, D), each of the B groups on its own."""
+        """Enhances (B, c, D) prototypes. Each of the B groups is treated separately."""
         query, key, value = (layer(prototypes) * exists[..., None] for layer in (self.query, self.key, self.value))
         by_channel = query.mT @ key / exists.sum(1).clamp_min(1)[:, None, None].to(key.dtype).sqrt()
         enhanced = prototypes + value @ by_channel.softmax(1)

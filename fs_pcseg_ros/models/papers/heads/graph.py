@@ -14,13 +14,14 @@ from torch.nn.functional import embedding_bag
 from ....geometry.neighbours import search_dtype, smallest, squared_distances
 
 _TOLERANCE = 1e-3  # of the residual, relative to the right-hand side
-_CHECK_EVERY, _MOST_ITERATIONS = 4, 200
+_CHECK_EVERY = 4  # iterations between tests for convergence, each of which makes a GPU wait
+_MOST_ITERATIONS = 200
 _WEAKEST = -50.0  # the exponent at which a link stops weakening; far below it lie denormals, which are slow
 _EPSILON = 2.2e-16  # added to each degree, as AttMPTI does
 
 
 def propagate(nodes: Tensor, valid: Tensor, labels: Tensor, neighbours: int, sigma: float, alpha: float) -> Tensor:
-    """(B, V, G) from (B, V, D) nodes and their (B, V, G) labels. Each of the B graphs is on its own."""
+    """Returns (B, V, G) scores, from (B, V, D) nodes and their (B, V, G) labels. The B graphs are independent."""
     dtype = search_dtype(nodes.device)
     with torch.autocast(nodes.device.type, enabled=False):
         targets, distances = _Links.apply(nodes, valid, neighbours, dtype)

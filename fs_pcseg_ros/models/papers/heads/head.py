@@ -13,18 +13,20 @@ class Groups(NamedTuple):
 
     features: Tensor  # (E, G, S, D)
     valid: Tensor  # (E, G, S)
-    share: Tensor  # (E, G) how much of its support blocks each group takes up
+    share: Tensor  # (E, G) the share of its support blocks' points that each group has
     weights: Tensor | None = None  # (E, G, S) each row's weight in its group's mean; by default all are equal
 
     def mean(self) -> Tensor:
-        """(E, G, D)."""
+        """The (E, G, D) mean feature of each group."""
         weights = self.valid.float() if self.weights is None else self.valid * self.weights
         return (self.features.float() * weights[..., None]).sum(2) / weights.sum(2, keepdim=True).clamp_min(1e-12)
 
 
 class Head(nn.Module):
+    """Scores each point of a query against each group of support features."""
+
     # A class is far rarer in a whole scene than in an episode. There it must beat its background by this many logits.
-    CAUTION = 0.0
+    BACKGROUND_MARGIN = 0.0
 
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__()

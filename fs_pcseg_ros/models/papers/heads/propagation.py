@@ -13,11 +13,13 @@ from .head import Groups, Head
 
 # At the papers' 0.99 a label goes all round the graph, and among many groups a rare or varied one is drowned.
 _CROWDED_ALPHA = 0.9
-_SHARPNESS = 4.0
+_SHARPNESS = 4.0  # scales the logarithm of a propagated score to a logit
 
 
 class PropagationHead(Head):
-    CAUTION = 0.9
+    """Represents each group by many prototypes, and labels a query by transductive label propagation."""
+
+    BACKGROUND_MARGIN = 0.9
 
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)

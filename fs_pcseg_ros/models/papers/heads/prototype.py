@@ -7,11 +7,13 @@ from torch.nn.functional import normalize
 from ....geometry.columns import Blocks
 from .head import Groups, Head
 
-_SHARPNESS = 10.0
+_SHARPNESS = 10.0  # scales a cosine to a logit, as in AttMPTI's code
 
 
 class PrototypeHead(Head):
-    CAUTION = 0.75
+    """Represents each group by one prototype."""
+
+    BACKGROUND_MARGIN = 0.75
 
     def prepare(self, groups: Groups, thinning: int = 1) -> tuple[Tensor, ...]:
         return (groups.mean(),)
