@@ -40,14 +40,13 @@ class BagPoses:
         known = ", ".join(sorted(tree.frames)) or "none"
         raise InputError(f"no transform leads from {sensor!r} to {target!r}; the recording's frames are: {known}")
 
-    def upright(self, recorded: Recorded) -> np.ndarray | None:
-        """The pose in the best frame with z up that TF covers at that time. None if TF leads to no such frame."""
+    def upright_frame(self, recorded: Recorded) -> str | None:
+        """The best frame with z up that TF covers at the message's time. None if TF leads to no such frame."""
         sensor = _sensor(recorded)
         candidates = upright_frames(sensor, self._tree(sensor).parents(recorded.stamp))
         for frame in candidates:
-            pose = self._lookup(frame, recorded)
-            if pose is not None:
-                return pose
+            if self._lookup(frame, recorded) is not None:
+                return frame
         if candidates:
             raise _uncovered(recorded, candidates[0])
         return None

@@ -18,13 +18,21 @@ _SQLITE_JOURNALS = ("-wal", "-journal")
 _log = logging.getLogger(__name__)
 
 
+class EmptyStorageError(InputError):
+    """The recorder was stopped before it wrote a whole message into this file."""
+
+
 class Channel(NamedTuple):
+    """A topic, with the type and the encoding of its messages."""
+
     topic: str
     kind: str  # the message type, as the file spells it
     encoding: str  # "cdr" for ROS 2, or "ros1"
 
 
 class RawMessage(NamedTuple):
+    """A message that has not been deserialised."""
+
     channel: Channel
     time: int  # ns, when it was recorded
     data: bytes
@@ -42,7 +50,7 @@ class Storage(Protocol):
 def open_storage(path: Path, scratch: Path) -> Storage:
     """`scratch` is an empty folder for any copy that is needed, and must last as long as the storage."""
     if path.stat().st_size < len(_MCAP_SIGNATURE):
-        raise InputError(f"{path.name} is empty: the recording was cut short before anything was written")
+        raise EmptyStorageError(f"{path.name} is empty: the recording was cut short before anything was written")
     if path.suffix.lower() == ".zstd":
         import zstandard
 
@@ -55,6 +63,8 @@ def open_storage(path: Path, scratch: Path) -> Storage:
 
 
 class _Ros1:
+    """A ROS 1 bag, read by rosbags."""
+
     def __init__(self, path: Path) -> None:
         from rosbags.rosbag1 import Reader, ReaderError
 
@@ -83,7 +93,7 @@ class _Ros1:
 
 
 class _Sqlite:
-    """rosbags ignores the journal that an interrupted recording leaves, and with it the latest messages."""
+    """A rosbag2 database. rosbags would ignore the journal of an interrupted one, and so its latest messages."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
         journals = [path.with_name(path.name + ending) for ending in _SQLITE_JOURNALS]
@@ -114,7 +124,7 @@ class _Sqlite:
 
 
 class _Mcap:
-    """rosbags refuses an MCAP file that is unfinished or holds ROS 1 messages, so the mcap library reads it."""
+    """An MCAP file, read by the mcap library. rosbags refuses one that is unfinished or holds ROS 1 messages."""
 
     def __init__(self, path: Path) -> None:
         from mcap.reader import make_reader
@@ -136,7 +146,7 @@ class _Mcap:
             self.counts.update(message.channel for message in self._scan())
         if not finished:
             if not self.counts:
-                raise InputError(f"{path.name} is cut short before its first whole chunk; `mcap recover` may help")
+                raise EmptyStorageError(f"{path.name} is cut short inside its first chunk; `mcap recover` may help")
             _log.warning("%s is unfinished; the %d messages before the cut are read", path, self.counts.total())
 
     def messages(self, topics: Collection[str]) -> Iterator[RawMessage]:

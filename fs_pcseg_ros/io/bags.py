@@ -1,5 +1,6 @@
 """Messages from ROS 1 and ROS 2 recordings, with no ROS installed."""
 
+import logging
 import re
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from .bag_storage import open_storage
+from .bag_storage import EmptyStorageError, Storage, open_storage
 from .errors import reading
 from .folders import holds_clouds, natural_order
 from .transform_tree import nanoseconds
@@ -19,10 +20,13 @@ from .transform_tree import nanoseconds
 CLOUD = "sensor_msgs/msg/PointCloud2"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
-_STORAGE_NAME = re.compile(r"([^.].*?)(_\d+)?(\.bag(\.active)?|\.(mcap|db3)(\.zstd)?)", re.IGNORECASE)
+_STORAGE_NAME = re.compile(r"(?P<stem>[^.].*?)(?P<number>_\d+)?(\.bag(\.active)?|\.(mcap|db3)(\.zstd)?)", re.IGNORECASE)
+_ROS1_DATE = re.compile(r"\d{4}(-\d\d){5}")  # `rosbag record --split` dates each part.
 _ZSTD_SIGNATURE = b"\x28\xb5\x2f\xfd"
 _RAW_LIDAR = re.compile(r"packet|velodynescan|pandarscan|custommsg", re.IGNORECASE)
 _MOST_TOPICS_LISTED = 12
+
+_log = logging.getLogger(__name__)
 
 
 class Recorded(NamedTuple):
@@ -45,9 +49,9 @@ class Bag:
         self._scratch = tempfile.mkdtemp(prefix="fs_pcseg_bag_")  # for decompressed copies
         weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
         files = _parts(path) if path.is_dir() else [path]
-        # A recorder that is stopped just after it began a new part leaves that part empty.
-        files = [file for file in files if file.stat().st_size] or files
-        self._storages = [open_storage(file, Path(self._scratch)) for file in files]
+        self._storages: list[Storage] = []
+        for file in files:
+            self._add_part(file)
         self.types: dict[str, str] = {}  # by topic
         self.counts: Counter[str] = Counter()
         for storage in self._storages:
@@ -55,6 +59,14 @@ class Bag:
                 readable = channel.encoding in ("cdr", "ros1")
                 self.types[channel.topic] = _ros2_name(channel.kind) if readable else f"{channel.encoding} messages"
                 self.counts[channel.topic] += count
+
+    def _add_part(self, file: Path) -> None:
+        try:
+            self._storages.append(open_storage(file, Path(self._scratch)))
+        except EmptyStorageError as error:
+            if not self._storages:
+                raise
+            _log.warning("%s: %s", file.parent, error)  # The recorder had only just begun this part.
 
     def topics_of(self, *kinds: str) -> list[str]:
         """The topics that have messages of one of these types."""
@@ -138,7 +150,8 @@ def _parts(folder: Path) -> list[Path]:
         raise InputError(f"metadata.yaml lists {missing[0]}, which is missing; `ros2 bag reindex` lists what is left")
     files = sorted(by_name.values(), key=natural_order)
     names = [match for file in files if (match := _STORAGE_NAME.fullmatch(file.name))]
-    numbered_parts = all(name[2] for name in names) and len({re.sub(r"[\d-]{19}", "", name[1]) for name in names}) == 1
+    stems = {_ROS1_DATE.sub("", name["stem"]) for name in names}
+    numbered_parts = len(stems) == 1 and all(name["number"] for name in names)
     if len(files) != 1 and not numbered_parts:
         raise InputError(f"it must hold one recording, and holds: {', '.join(file.name for file in files) or 'none'}")
     return files

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import InputError
 from .bag_poses import BagPoses
 from .bags import CLOUD, TRANSFORMS, Bag, Recorded, is_bag, same_topic
@@ -26,6 +24,7 @@ class Frame:
     name: Path  # relative to the folder; in a bag, its number
     file: CloudFile
     recorded: Recorded | None = None  # in a bag, the PointCloud2 or the depth image
+    fixed_frame: str | None = None  # the TF frame that the cloud's pose leads to, if TF gave the pose
 
     @property
     def sensor(self) -> str:
@@ -83,10 +82,10 @@ class BagFrames:
         with reading(self.path):
             for name, recorded in islice(zip(self.names, self._bag.messages([self.topic]), strict=True), first, None):
                 try:
-                    file = self._to_file(recorded)
+                    frame = self._to_frame(name, recorded)
                 except InputError as error:
                     raise InputError(f"frame {int(name.stem)} of {self.topic}: {error}") from error
-                yield Frame(name, file, recorded)
+                yield frame
 
     def _choose_topic(self, wanted: str | None, images: ImageTopics) -> str:
         clouds = self._bag.topics_of(CLOUD)
@@ -96,13 +95,13 @@ class BagFrames:
         # Finding the depth topics means reading images, so it is left out where the choice is clear without them.
         return self._bag.choose_topic(wanted, () if len(clouds) == 1 and not wanted else images.depth_topics())
 
-    def _to_file(self, recorded: Recorded) -> CloudFile:
+    def _to_frame(self, name: Path, recorded: Recorded) -> Frame:
         fields = self._depth.fields(recorded) if self._depth else read_fields(recorded.message)
-        contents = Contents(fields, pose=None if self._up else self._pose(recorded), stamp=recorded.stamp / 1e9)
-        return contents.to_file(unit=None if self._depth else self._unit, up=self._up)
-
-    def _pose(self, recorded: Recorded) -> np.ndarray | None:
-        return self._poses.between(self._fixed_frame, recorded) if self._fixed_frame else self._poses.upright(recorded)
+        fixed_frame = None if self._up else self._fixed_frame or self._poses.upright_frame(recorded)
+        pose = self._poses.between(fixed_frame, recorded) if fixed_frame else None
+        contents = Contents(fields, pose=pose, stamp=recorded.stamp / 1e9)
+        file = contents.to_file(unit=None if self._depth else self._unit, up=self._up)
+        return Frame(name, file, recorded, fixed_frame=fixed_frame.lstrip("/") if fixed_frame else None)
 
 
 Frames = FileFrames | BagFrames

@@ -12,7 +12,14 @@ from .palette import class_colour, paint_labels, unpack_colours
 from .snapshot import snapshot
 
 PICTURES = (".png", ".jpg", ".jpeg")
-_MARGIN, _LINE = 12, 34
+
+# Sizes in pixels
+_MARGIN = 12
+_LINE = 34  # the height of a title, or of a line of the legend
+_FONT_SIZE = 20
+_SWATCH = 20
+_SWATCH_GAP = 8  # between a swatch and its class's name
+_ENTRY_GAP = 28  # between two entries of the legend
 
 
 def tint(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -33,7 +40,8 @@ def write_picture(
 ) -> None:
     """The cloud as it is, beside its labels. `up` is None for a cloud with no valid point."""
     if up is None:
-        image, shown = np.zeros((240, 320, 3), np.uint8), np.zeros((240, 320), np.int32)
+        image = np.zeros((240, 320, 3), np.uint8)
+        shown = np.zeros(image.shape[:2], np.int32)
     else:
         image, shown = snapshot(cloud, labels, up, one_view)
     write_panels(path, [{"Input": image, "Labels": tint(image, shown)}], classes)
@@ -44,22 +52,31 @@ def write_panels(path: Path, rows: Sequence[Mapping[str, np.ndarray]], classes: 
     from PIL import Image, ImageDraw, ImageFont
 
     height, width, _ = next(iter(rows[0].values())).shape
-    across, down = width + _MARGIN, height + _LINE
-    font, right = ImageFont.load_default(20), max(map(len, rows)) * across + _MARGIN
-    x, y, places = float(_MARGIN), len(rows) * down + 7, []
+    across = width + _MARGIN
+    down = height + _LINE
+    right = max(map(len, rows)) * across + _MARGIN
+    font = ImageFont.load_default(_FONT_SIZE)
+    padding = (_LINE - _SWATCH) // 2
+
+    places = []  # of the legend's swatches
+    x = float(_MARGIN)
+    y = len(rows) * down + padding
     for name in classes.values():
-        if x > _MARGIN and x + font.getlength(name) + 28 > right:
-            x, y = _MARGIN, y + _LINE
+        entry_width = _SWATCH + _SWATCH_GAP + font.getlength(name)
+        if x > _MARGIN and x + entry_width > right:
+            x = _MARGIN
+            y += _LINE
         places.append((x, y))
-        x += font.getlength(name) + 56
-    sheet = Image.new("RGB", (right, y + _LINE - 7), "white")
+        x += entry_width + _ENTRY_GAP
+
+    sheet = Image.new("RGB", (right, y + _LINE - padding), "white")
     pen = ImageDraw.Draw(sheet)
     for row, panels in enumerate(rows):
         for column, (title, image) in enumerate(panels.items()):
             pen.text((column * across + _MARGIN, row * down + 6), title, "black", font)
             sheet.paste(Image.fromarray(image), (column * across + _MARGIN, row * down + _LINE))
     for (x, y), (class_id, name) in zip(places, classes.items(), strict=True):
-        pen.rectangle((x, y, x + 20, y + 20), class_colour(class_id))
-        pen.text((x + 28, y - 2), name, "black", font)
+        pen.rectangle((x, y, x + _SWATCH, y + _SWATCH), class_colour(class_id))
+        pen.text((x + _SWATCH + _SWATCH_GAP, y - 2), name, "black", font)
     with staged(path) as partial:
         sheet.save(partial)

@@ -1,4 +1,4 @@
-"""A picture of any cloud: a camera's frame as it was seen, and anything else from above at a slant."""
+"""Renders a point cloud: a depth camera's frame from the camera, and any other cloud from above at a slant."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,18 @@ import numpy as np
 
 from ..cloud import Cloud
 
-_WIDTH, _HEIGHT = 960, 720
+_WIDTH = 960  # pixels
+_HEIGHT = 720
 _FOCAL = 1.1 * _WIDTH
-_MOST_POINTS = 1_500_000
+_MOST_POINTS = 1_500_000  # A larger cloud is subsampled for drawing.
+_SAMPLE = 20_000  # points from which the viewpoint is chosen
+_LOWEST_CEILING = 1.8  # m above the floor
+_CEILING_THICKNESS = 0.3  # m
+_CEILING_SHARE = 0.08  # The top of a cloud is a ceiling if it has this share of the points.
 
 
 class Viewpoint(NamedTuple):
-    """In the cloud's frame."""
+    """Where a virtual camera stands and looks, in the cloud's frame."""
 
     eye: np.ndarray
     target: np.ndarray
@@ -21,21 +26,21 @@ class Viewpoint(NamedTuple):
 
 
 def choose_viewpoint(cloud: Cloud, up: np.ndarray, from_sensor: bool) -> Viewpoint:
-    """The cloud must have a valid point."""
+    """A view that shows the whole cloud, which must have a valid point."""
     shown = cloud.valid
-    sample = cloud.xyz[shown][:: 1 + int(shown.sum()) // 20_000].astype(np.float64)
+    sample = cloud.xyz[shown][:: 1 + int(shown.sum()) // _SAMPLE].astype(np.float64)
     target = np.median(sample, 0)
     if from_sensor:
         eye = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
-        gaze = target - eye
-        return Viewpoint(eye, target, up if abs(gaze @ up) < 0.98 * np.linalg.norm(gaze) else _square_to(up), shown)
+        looks_along_up = abs(_unit(target - eye) @ up) >= 0.98
+        return Viewpoint(eye, target, _perpendicular(up) if looks_along_up else up, shown)
     heights = (sample - target) @ up
     low, high = np.percentile(heights, (1, 99))
-    if high - low > 1.8 and (heights > high - 0.3).mean() > 0.08:
+    if high - low > _LOWEST_CEILING and (heights > high - _CEILING_THICKNESS).mean() > _CEILING_SHARE:
         with np.errstate(invalid="ignore"):
             shown = shown & ((cloud.xyz - target) @ up < low + 0.75 * (high - low))
     reach = max(np.percentile(np.linalg.norm(sample - target, axis=1), 90), 0.05)
-    return Viewpoint(target + 3.2 * reach * (0.87 * up + 0.5 * _square_to(up)), target, up, shown)
+    return Viewpoint(target + 3.2 * reach * (0.87 * up + 0.5 * _perpendicular(up)), target, up, shown)
 
 
 def snapshot(cloud: Cloud, labels: np.ndarray, up: np.ndarray, from_sensor: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +57,7 @@ def snapshot(cloud: Cloud, labels: np.ndarray, up: np.ndarray, from_sensor: bool
     u, v = (_FOCAL * values[ahead] / depth[ahead] + size / 2 for values, size in ((x, _WIDTH), (y, _HEIGHT)))
     source, distance = _splat(u, v, depth[ahead], rows[ahead])
 
-    # Darkening what lies behind its neighbours shows shape where there is no colour to.
+    # Darkening what lies behind its neighbours shows the shape of a cloud that has no colour.
     logs = np.log(distance)
     behind = sum(np.maximum(logs - np.roll(logs, step, axis), 0) for step in (-2, 2) for axis in (0, 1))
     colours = np.full(3, 215) if cloud.rgb is None else cloud.rgb.reshape(-1, 3)[source]
@@ -65,16 +70,17 @@ def _splat(u: np.ndarray, v: np.ndarray, depth: np.ndarray, rows: np.ndarray) ->
     inside = (u >= 0) & (u < _WIDTH) & (v >= 0) & (v < _HEIGHT)
     far_first = np.flatnonzero(inside)[np.argsort(-depth[inside])]
     pixels = v[far_first].astype(int), u[far_first].astype(int)
-    dots, depths = np.full((_HEIGHT, _WIDTH), -1), np.full((_HEIGHT, _WIDTH), 1e9)
-    dots[pixels], depths[pixels] = rows[far_first], depth[far_first]
-    source, distance = dots, depths
+    dots = np.full((_HEIGHT, _WIDTH), -1)
+    dots[pixels] = rows[far_first]
+    depths = np.full((_HEIGHT, _WIDTH), 1e9)
+    depths[pixels] = depth[far_first]
+    source = dots
+    distance = depths
     size = int(np.clip(np.sqrt(_WIDTH * _HEIGHT / max(len(far_first), 1)) + 1, 2, 4))
     for step in np.ndindex(size, size):
         shifted = np.roll(depths, step, (0, 1))
-        source, distance = (
-            np.where(shifted < distance, np.roll(dots, step, (0, 1)), source),
-            np.minimum(shifted, distance),
-        )
+        source = np.where(shifted < distance, np.roll(dots, step, (0, 1)), source)
+        distance = np.minimum(shifted, distance)
     return source, distance
 
 
@@ -82,5 +88,5 @@ def _unit(vector: np.ndarray) -> np.ndarray:
     return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
 
-def _square_to(up: np.ndarray) -> np.ndarray:
+def _perpendicular(up: np.ndarray) -> np.ndarray:
     return _unit(np.cross(up, (0.3, 1, 0.1) if abs(up[1]) < 0.9 else (1, 0, 0)))

@@ -147,6 +147,13 @@ def test_each_depth_image_takes_the_colour_nearest_in_time(colour_clock, tmp_pat
     assert shades == [1, 1, 2, None, 4] and "get no colour" in caplog.text
 
 
+def test_registered_depth_takes_the_colour_cameras_calibration(tmp_path):
+    depth = image_entry("/camera/depth_registered/image", 5, MILLIMETRES, "16UC1", frame="depth")
+    (cloud,) = clouds(tmp_path, [depth, COLOURS["rgb8"], info_entry("/camera/color/camera_info", SHAPE, *LENS)])
+    np.testing.assert_allclose(cloud.xyz, XYZ, atol=1e-6)
+    assert np.array_equal(cloud.rgb, RGB)
+
+
 def camera_topics(namespace, shade):
     """What `ros2 bag record -a` takes from a RealSense, including the transports that carry nothing."""
     frame = f"{namespace[1:]}_color"

@@ -24,6 +24,7 @@ def test_each_cloud_gets_the_pose_of_its_own_time(name, tmp_path):
     between, just_after, long_after = (frame.file.cloud.pose for frame in open_frames(tmp_path / name).read())
     np.testing.assert_allclose([between, just_after], [driven(1, 190) @ MOUNT, driven(4, 250) @ MOUNT], atol=1e-6)
     np.testing.assert_allclose(long_after, MOUNT, atol=1e-6)  # Odometry has ended, and base_link is upright too.
+    assert [frame.fixed_frame for frame in open_frames(tmp_path / name).read()] == ["odom", "odom", "base_link"]
     with pytest.raises(ValueError, match=r"frame 2 .* does not cover the time 20\.000"):
         list(open_frames(tmp_path / name, fixed_frame="odom").read())
 

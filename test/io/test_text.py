@@ -30,6 +30,10 @@ XYZ, RGB = np.array([[1.5, -2.25, 3.0], [4.0, 5.5, 6.125]]), [[10, 20, 30], [40,
         ("a.csv", 'x,y,z,r,g,b\n"1,5","-2,25",3,10,20,30\nx,y,z,r,g,b\n4,"5,5","6,125",40,50,255\n'),
         ("a.tsv", "a note\tx\ty\tz\tr\tg\tb\n\t1.5\t-2.25\t3\t10\t20\t30\nb, c\t4\t5.5\t6.125\t40\t50\t255\n"),
         ("a.txt", "x y z rgb\n1.5 -2.25 3 660510\n4 5.5 6.125 2634495\n"),
+        ("a.csv", "id,x,y,z,r,g,b\n1,1.5,-2.25,3,10,20,30\n2,4,5.5,6.125,40,50,255\nTotal,5.5,3,9,50,70,285\n"),
+        ("a.csv", 'note,x,y,z,r,g,b\n"two\nlines",1.5,-2.25,3,10,20,30\n,4,5.5,6.125,40,50,255\n'),
+        ("a.csv", "x_mm;y_mm;z_mm;r;g;b\n1.500,0;-2 250;3'000;10;20;30\n4000;5500;6125;40;50;255\n"),
+        ("a.txt", "Origin 0 0 0\nColumns: X(East) Y Z R[0-255] G B\n1.5 -2.25 3 10 20 30\n4 5.5 6.125 40 50 255\n"),
         ("a.pts", "1\n1.5 -2.25 3 -900 10 20 30\n1\n4 5.5 6.125 17 40 50 255\n"),
         ("a.pts", "2\n1.5 -2.25 3 -900 10 20 30\n4 5.5 6.125 17 40 50 255\n"),
     ],
@@ -61,6 +65,8 @@ def test_normals_are_not_taken_for_colours(tmp_path):
         ("time,a,b,c\n1,2,3,4\n", "which columns are the coordinates"),
         ("t vx vy vz\n1 2 3 4\n", "which columns are the coordinates"),
         ("id,x,y\n1,2,3\n", "which columns are the coordinates"),
+        ("name,x,y,z\npole,1,,3\nwall,4,5,6\n", "line 2 has no value for y"),
+        ('x,y,z,note\n1,2,3,"bent\n4,5,6,fine\n', "a quote in note is not closed"),
         ("x,y,z,x\n1,2,3,4\n", "several columns for x"),
         ("1 .5 .5 .5\n2 .6 .5 .5\n3 .7 .5 .5\n", "4 columns can mean several things"),
         ('x,y,z\n1.5,2.5,"1,000"\n', "thousands separator"),
@@ -69,6 +75,18 @@ def test_normals_are_not_taken_for_colours(tmp_path):
 def test_text_that_is_ambiguous_or_broken_is_refused(text, cause, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(ValueError, match=cause):
+        read_cloud(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(("last", "value"), [("7", 7), ("0.5", 0.5), (str(2**60 + 1), 2**60 + 1), ("odd", "odd")])
+def test_a_long_table_keeps_every_row_whatever_its_last_one_holds(last, value, tmp_path):
+    rows = "x,y,z,tag\n" + "".join(f"{number},0.5,1,{number}\n" for number in range(20_000))
+    (tmp_path / "a.csv").write_text(f"{rows}20000,0.5,1,{last}\n")
+    fields = read_cloud(tmp_path / "a.csv").fields
+    assert fields["x"].tolist() == list(range(20_001))
+    assert fields["tag"].tolist()[-1] == value and int(fields["tag"][10_000]) == 10_000
+    (tmp_path / "a.csv").write_text(f"{rows}1,two,3,4\n")
+    with pytest.raises(ValueError, match="line 20002 has 'two'"):
         read_cloud(tmp_path / "a.csv")
 
 

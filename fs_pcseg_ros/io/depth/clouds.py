@@ -14,7 +14,7 @@ from ..fields import Columns, split_channels
 from ..units import scale_of
 from .camera import Camera
 from .images import decode_colour, decode_depth
-from .topics import ImageTopics
+from .topics import ImageTopics, is_registered
 
 NO_COLOUR = "none"  # in place of a colour topic
 
@@ -32,30 +32,30 @@ class DepthClouds:
         self, bag: Bag, topics: ImageTopics, topic: str, poses: BagPoses, colour_topic: str | None, unit: str | None
     ) -> None:
         """`unit` is that of the depth values, where they are not millimetres as integers or metres as floats."""
-        camera = topics.camera(topic)
+        chosen = None if colour_topic == NO_COLOUR else topics.colour_topic(topic, colour_topic)
+        colour_camera = topics.camera(chosen) if chosen else None
+        camera = topics.camera(topic) or (colour_camera if is_registered(topic) else None)
         if camera is None:
             raise InputError(f"{topic} has no camera_info, and depths cannot become points without it; record that too")
         self._camera = camera
+        self._colour_camera = colour_camera or camera
         self._poses = poses
         self._unit = unit
         self._colour: _ColourImages | None = None
-        chosen = None if colour_topic == NO_COLOUR else topics.colour_topic(topic, colour_topic)
         if chosen is None:
             return
 
+        depth_frame = topics.frame_of(topic)
         self._colour_frame = topics.frame_of(chosen)
-        colour_camera = topics.camera(chosen)
-        self._colour_camera = colour_camera or camera
-        same_frame = self._colour_frame == topics.frame_of(topic)
-        self._by_tf = not same_frame and poses.connects(self._colour_frame, topics.frame_of(topic))
-        if same_frame or colour_camera == camera or (self._by_tf and colour_camera):
-            self._colour = _ColourImages(bag, chosen)
-        else:
-            missing = f"a transform from {topics.frame_of(topic)} to {self._colour_frame}"
+        same_view = self._colour_frame == depth_frame or is_registered(topic)
+        self._by_tf = not same_view and poses.connects(self._colour_frame, depth_frame)
+        if not (same_view or colour_camera == camera or (self._by_tf and colour_camera)):
+            missing = f"a transform from {depth_frame} to {self._colour_frame}" if colour_camera else "its camera_info"
             raise InputError(
-                f"{chosen} cannot be registered to {topic} without {missing if colour_camera else 'its camera_info'}; "
+                f"{chosen} cannot be registered to {topic} without {missing}; "
                 f"--colour-topic {NO_COLOUR} labels by shape alone"
             )
+        self._colour = _ColourImages(bag, chosen)
 
     def fields(self, recorded: Recorded) -> Columns:
         depth = decode_depth(recorded.message)

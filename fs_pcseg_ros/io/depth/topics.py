@@ -46,8 +46,8 @@ class ImageTopics:
         unnamed = [topic for topic in usable if encoding_of(self._first[topic]) != "mono16"]
 
         def rank(topic: str) -> tuple[bool, ...]:
-            registered = bool(_REGISTERED.search(topic))
-            return self._info_topic(topic) is not None, registered, _is_rectified(topic), not _TRANSPORT.search(topic)
+            calibrated = self._info_topic(topic) is not None
+            return calibrated, is_registered(topic), _is_rectified(topic), not _TRANSPORT.search(topic)
 
         cameras: dict[str, list[str]] = {}
         for topic in named or unnamed:
@@ -75,6 +75,7 @@ class ImageTopics:
             for topic in self._ordinary()
             if (topic.startswith(namespace) or self.frame_of(topic) == self.frame_of(depth_topic))
             and not (topic == depth_topic or _DEPTH.search(topic.removeprefix(namespace)))
+            and encoding_of(self._first[topic]) != "16uc1"
             and self._decodes(topic, decode_colour)
         ]
         return max(candidates, key=rank, default=None)
@@ -106,6 +107,11 @@ class ImageTopics:
         except InputError:
             return False
         return True
+
+
+def is_registered(depth_topic: str) -> bool:
+    """Whether the name says that the depths have been projected into the colour camera."""
+    return bool(_REGISTERED.search(depth_topic))
 
 
 def _beside(topic: str) -> str:

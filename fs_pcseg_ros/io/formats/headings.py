@@ -63,7 +63,8 @@ def _split(name: str) -> tuple[list[str], str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _BRACKETED.sub("", name))
     words = re.findall(r"us-ft|[^\W_]+", spaced.lower())
     if bracketed:
-        return words, bracketed[1].strip()
+        note = bracketed[1].strip()
+        return words, "" if any(note.lower() in known for known in _AXES.values()) else note  # as in "X (East)"
     if len(words) > 1 and (parse_unit(words[-1]) or words[-1] in ("deg", "degrees")):
         return [word for word in words[:-1] if word != "in"], words[-1]
     return words, ""

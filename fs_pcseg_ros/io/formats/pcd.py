@@ -38,6 +38,8 @@ class PcdHeader:
 
 @dataclass(frozen=True)
 class _Field:
+    """One entry of the header's FIELDS, SIZE, TYPE and COUNT."""
+
     name: str
     dtype: np.dtype
     count: int

@@ -126,8 +126,8 @@ def write(path: Path, labelled: LabelledFile) -> None:
     comments = [remark.decode(errors="replace") for remark in header.remarks]
     remarks = header.remarks + [f"comment {comment}".encode() for comment in unit_comments(file.scale, comments)]
     # plyfile writes ASCII alone, so it writes blanks of the same length, and the remarks then take their place.
-    blanks = ["-" * (len(remark) - len("comment ")) for remark in remarks]
     remarks = [remark.ljust(len("comment ")) for remark in remarks]
+    blanks = ["-" * (len(remark) - len("comment ")) for remark in remarks]
     PlyData(elements, byte_order="<", comments=blanks).write(str(path))
     with path.open("r+b") as stream:
         stream.seek(len(b"ply\nformat binary_little_endian 1.0\n"))

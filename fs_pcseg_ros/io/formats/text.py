@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -11,20 +10,17 @@ import numpy as np
 
 from ...errors import InputError
 from ..cloud_file import Contents
-from ..errors import check_size
 from ..fields import NEEDED, PACKED_COLOUR, Columns, default_names, packed_from_text, split_channels, unused_name
 from ..units import Scale, metres_per_degree, parse_unit, scale_in_comments, unit_name
 from . import cells
 from .cells import NUMBER, WHITE_SPACE, split_row
 from .headings import Axis, find_axes
 from .labelled import LabelledFile, as_numbers, flattened, is_text, split_array
+from .text_table import BLANK, COMMENT, ROWS_AT_ONCE, TableReader, is_point
 
 _SEPARATORS = (";", "\t", ",", "|", WHITE_SPACE)  # the first wins a tie
 _SEPARATOR_OF_SUFFIX = {".csv": ",", ".tsv": "\t"}
 _MOST_TITLE_LINES = 100
-_ROWS_AT_ONCE = 8192
-_COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//)")  # A spreadsheet's #VALUE! is a broken point, not a comment.
-_BLANK = ' \t\r\n,;|"\x1a'
 _LAYOUTS = {3: "x y z", 4: "x y z intensity", 6: "x y z r g b"}
 _LAYOUTS_OF_SUFFIX = {".pts": {7: "x y z intensity r g b"}, ".xyzn": {6: "x y z nx ny nz"}}
 
@@ -42,57 +38,59 @@ class TextHeader:
 
 def read(path: Path) -> Contents:
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        titles, first = _read_titles(file)
-        header = TextHeader(path.suffix.lower(), _choose_separator(first, titles), titles=titles)
-        first_row = split_row(first, header.separator)
+        lines = list(islice(file, _MOST_TITLE_LINES))
+        first, separator = _find_first_point(lines)
+        header = TextHeader(path.suffix.lower(), separator, titles=[line.rstrip("\n") for line in lines[:first]])
+        first_row = split_row("".join(lines[first:]), separator)
         heading, axes = _take_heading(header, first_row)
         names = _field_names(heading, axes)
-        table = _Table(header, names, width=len(heading) or _filled_width(first_row), first_line=len(titles) + 1)
-        columns = table.read(chain([first], file), skipped=heading)
+        table = TableReader(separator, names, width=len(heading) or _filled_width(first_row), first_line=first + 1)
+        columns = table.read(chain(lines[first:], file), heading, has_counts=header.suffix == ".pts")
 
+    header.decimal_mark = table.decimal_mark
     if not heading:
         names = _names_without_heading(columns, header.suffix)
     fields = dict(zip(names, columns, strict=True))
     for name in fields.keys() & set(PACKED_COLOUR):
         fields[name] = packed_from_text(fields[name])
     header.spellings = dict(zip(names, heading, strict=False))
-    header.titles = [title for title in header.titles if title.strip(_BLANK)]
+    header.titles = [title for title in header.titles if title.strip(BLANK)]
     on_a_map = bool(axes) and axes["x"].on_a_map
     return Contents(fields, header, _scale(axes, fields, header.titles), pose=np.eye(4) if on_a_map else None)
 
 
-def _read_titles(lines: Iterator[str]) -> tuple[list[str], str]:
-    """The lines above the first point, and that point's line."""
-    titles: list[str] = []
-    for line in islice(lines, _MOST_TITLE_LINES):
-        if not _COMMENT.match(line) and any(_is_point(split_row(line, separator)) for separator in _SEPARATORS):
-            return titles, line
-        titles.append(line.rstrip("\r\n"))
+def _find_first_point(lines: list[str]) -> tuple[int, str]:
+    """The index of the first point's line, and the separator that finds the most numbers in it."""
+    start = 0
+    headed: list[str] = []  # the separators with which a heading has been found
+    for number, line in enumerate(lines):
+        separators = [separator for separator in _SEPARATORS if len(find_axes(_names(line, separator))) == 3]
+        if separators:
+            start, headed = number + 1, separators
+        elif any(is_point(row) and NUMBER.fullmatch(row[0]) for row in _splits(line).values()):
+            break
+
+    for number in range(start, len(lines)):
+        if COMMENT.match(lines[number]):
+            continue
+        rows = _splits("".join(lines[number:]))  # A quoted cell may run over several lines.
+        numbers = {separator: sum(bool(NUMBER.fullmatch(cell)) for cell in row) for separator, row in rows.items()}
+        # Below a heading, any row with a number in it is a point, if only a broken one.
+        plausible = [separator for separator in headed if len(rows[separator]) >= 3 and numbers[separator]]
+        separator = max(plausible or [s for s in rows if is_point(rows[s])], key=numbers.__getitem__, default=None)
+        if separator:
+            # Without a heading to match, several tabs in a row only line the columns up.
+            return number, WHITE_SPACE if separator == "\t" and separator not in headed else separator
     raise InputError("no line holds the three or more numbers of a point, as UTF-8 text")
 
 
-def _is_point(row: list[str]) -> bool:
-    """A broken point counts too, because it must not pass for a title."""
-    numeric = [bool(NUMBER.fullmatch(cell)) for cell in row]
-    three_in_a_row = any(all(numeric[start : start + 3]) for start in range(len(row) - 2))
-    return len(row) >= 3 and (three_in_a_row or all(numeric[:2]) or sum(numeric) > len(row) / 2)
-
-
-def _choose_separator(first: str, titles: list[str]) -> str:
-    """The one that finds the most numbers in the first point."""
-
-    def numbers(separator: str) -> int:
-        return sum(bool(NUMBER.fullmatch(cell)) for cell in split_row(first, separator))
-
-    plausible = [separator for separator in _SEPARATORS if _is_point(split_row(first, separator))]
-    headed = [s for s in plausible if s != WHITE_SPACE and any(len(find_axes(_names(t, s))) == 3 for t in titles)]
-    separator = max(headed or plausible, key=numbers)
-    # Without a heading to match, several tabs in a row only line the columns up.
-    return WHITE_SPACE if separator == "\t" and not headed else separator
+def _splits(text: str) -> dict[str, list[str]]:
+    return {separator: split_row(text, separator) for separator in _SEPARATORS}
 
 
 def _names(title: str, separator: str) -> list[str]:
     line = title.lstrip("#/% ")
+    line = re.sub(r"^[A-Za-z]+: +", "", line)  # such as "Columns: x y z"
     if separator == WHITE_SPACE:
         line = re.sub(r" +(?=[(\[])", "", line)  # "x (mm)" is one name.
     return split_row(line, separator)
@@ -118,7 +116,7 @@ def _take_heading(header: TextHeader, first_row: list[str]) -> tuple[list[str], 
             header.titles = titles[:number]
             return names, find_axes(names)
 
-    last = next((title for title in reversed(titles) if title.strip(_BLANK)), "")
+    last = next((title for title in reversed(titles) if title.strip(BLANK)), "")
     names = _names(last, header.separator)
     is_prose = header.separator == WHITE_SPACE and sum(name.lower()[-1:] in "xyz" for name in names) < 2
     if len(names) >= width and all(names[1:width]) and not any(map(NUMBER.fullmatch, names)) and not is_prose:
@@ -138,10 +136,11 @@ def _with_units(names: list[str], below: list[str], separator: str) -> list[str]
 
 
 def _field_names(heading: list[str], axes: dict[str, Axis]) -> list[str]:
-    """The heading's names, made unique, with the coordinates called x, y and z."""
+    """The heading's names, made unique and without units, with the coordinates called x, y and z."""
     renamed = {axis.column: name for name, axis in axes.items() if heading[axis.column].lower() != name}
     names: list[str] = []
     for column, name in enumerate(heading):
+        name = re.sub(r" *[(\[].*[)\]]$", "", name)  # "R (0-255)" is R.
         name = name.lower() if name.lower() in PACKED_COLOUR else name
         names.append(unused_name(renamed.get(column, name or "index"), names))
     return names
@@ -174,64 +173,6 @@ def _scale(axes: dict[str, Axis], fields: Columns, titles: list[str]) -> Scale |
     return (x, y, z)
 
 
-class _Table:
-    """Reads the rows of points into one array for each column, and names the line of whatever is wrong."""
-
-    def __init__(self, header: TextHeader, names: list[str], width: int, first_line: int) -> None:
-        self._header = header
-        self._names = names or [f"column {number + 1}" for number in range(width)]
-        self._numeric = [not names or name.lower() in NEEDED for name in self._names]
-        self._line = first_line - 1
-        self._decimal_marks: set[str] = set()
-
-    def read(self, lines: Iterator[str], skipped: list[str]) -> list[np.ndarray]:
-        """`skipped` is the heading, which comes again wherever two files were joined."""
-        rows = self._rows(lines, skipped)
-        parts: list[list[np.ndarray]] = [[] for _ in self._names]
-        while batch := list(islice(rows, _ROWS_AT_ONCE)):
-            check_size(len(parts[0]) * _ROWS_AT_ONCE + len(batch))
-            *columns, line_numbers = zip(*batch, strict=True)
-            for column, texts in enumerate(columns):
-                numeric = self._numeric[column]
-                parts[column].append(
-                    self._floats(column, texts, line_numbers) if numeric else cells.parse_column(texts)
-                )
-        return [cells.join_parts(part) for part in parts]
-
-    def _rows(self, lines: Iterator[str], skipped: list[str]) -> Iterator[list]:
-        """Rows of the table's width, each with its line number added."""
-        width = len(self._names)
-        has_counts = self._header.suffix == ".pts"  # Each scan of a PTS begins with its number of points.
-        for row in cells.split_rows(self._data_lines(lines), self._header.separator):
-            if row == skipped or (has_counts and len(row) == 1):
-                continue
-            if len(row) != width:
-                if any(map(str.strip, row[width:])) or any(self._numeric[len(row) :]):
-                    raise InputError(f"the number of columns is {len(row)} in line {self._line}, and should be {width}")
-                row = (row + [""] * width)[:width]
-            yield [*row, self._line]
-
-    def _data_lines(self, lines: Iterator[str]) -> Iterator[str]:
-        for line in lines:
-            self._line += 1
-            if line[0].isdigit() or (line.strip(_BLANK) and not _COMMENT.match(line)):
-                yield line
-
-    def _floats(self, column: int, texts: Sequence[str], line_numbers: Sequence[int]) -> np.ndarray:
-        joined = "".join(texts)
-        self._decimal_marks |= {mark for mark in ".," if mark in joined}
-        try:
-            values = cells.parse_floats(texts)
-        except ValueError:
-            row = next(row for row, text in enumerate(texts) if not NUMBER.fullmatch(text.strip()))
-            problem = f"{texts[row]!r}, which is not a number," if texts[row].strip() else "no value"
-            raise InputError(f"line {line_numbers[row]} has {problem} for {self._names[column]}") from None
-        if len(self._decimal_marks) > 1:
-            raise InputError("some numbers have a point and some a comma; save them with no thousands separator")
-        self._header.decimal_mark = next(iter(self._decimal_marks), ".")
-        return values
-
-
 def write(path: Path, labelled: LabelledFile) -> None:
     source = labelled.file.header
     from_text = isinstance(source, TextHeader)
@@ -258,10 +199,10 @@ def write(path: Path, labelled: LabelledFile) -> None:
         stream.writelines(title + "\n" for title in header.titles)
         writer = csv.writer(stream, delimiter=header.separator, lineterminator="\n")
         writer.writerow(spellings.get(name, name) for name in columns)
-        for start in range(0, labelled.file.cloud.size, _ROWS_AT_ONCE):
+        for start in range(0, labelled.file.cloud.size, ROWS_AT_ONCE):
             batch = [
                 cells.format_column(
-                    values[start : start + _ROWS_AT_ONCE],
+                    values[start : start + ROWS_AT_ONCE],
                     blank="nan" if name.lower() in NEEDED else blank,
                     decimal_mark=header.decimal_mark,
                 )
