@@ -81,7 +81,7 @@ with pytest.raises(ValueError, match="the limit is 50,000,000"):
 segmenter, rng = Segmenter(device="cpu", voxel_size=0.01), np.random.default_rng(0)
 patch = rng.random((2000, 3)) * (0.3, 0.3, 0.01)
 segmenter.add_support("patch", Cloud(patch), patch[:, 0] < 0.1)
-scattered = np.vstack([patch + corner for corner in rng.uniform(-9000, 9000, (10, 3))])
+scattered = np.vstack([patch + corner for corner in rng.uniform(-2900, 2900, (10, 3))])
 print(segmenter.segment(Cloud(scattered)).confidence.all())
 """
 

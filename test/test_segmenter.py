@@ -100,7 +100,8 @@ def test_degenerate_clouds_get_a_result(segmenter, lesson, xyz, coloured):
         segmenter.add_support("odd", cloud)
     result = segmenter.segment(cloud)
     assert result.labels.shape == cloud.shape
-    assert ((result.confidence > 0) == cloud.valid).all()
+    on_the_grid = cloud.valid & (np.abs(xyz) < 1e100).all(-1)
+    assert ((result.confidence > 0) == on_the_grid).all()
 
 
 def one_chair(scene):

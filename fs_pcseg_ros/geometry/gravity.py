@@ -1,4 +1,14 @@
-"""Turns a cloud so that z is up and its walls run along x and y."""
+"""Gravity alignment: the rotation that puts up along z, and a cloud's walls along x and y.
+
+A pose says where up is. Without one, it is estimated in three steps:
+
+1. Among the directions that are usual for the cloud's frame, take the one that most patches are level or plumb to.
+2. With the walls, that gives the scene six sides. If another of them is clearly the floor, take that one.
+3. If the cloud is a scan that is level as it stands, take its own axis exactly.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -7,97 +17,217 @@ from torch.nn.functional import normalize
 
 from ..runtime.device import upload
 from ..runtime.graphs import Graphed
-from .constants import axes, per_device
-from .planes import fit_planes, moments, normals_of
+from .constants import axes
+from .conventions import Convention
+from .floor import height_entropy
+from .patches import Patches, fit_patches
 from .points import SAMPLE, Points
-from .scene import OPTICAL_AXIS, SceneStats
+from .scene import SceneStats
+from .sides import Sides, cue_weights, measure_sides
 
-_PATCHES = 384
+_LARGE_SAMPLE = 8 * SAMPLE  # for a large scan, whose patches would otherwise span whole rooms
+_MIN_RADIUS = 1e-6  # m
+_ROOM_RADIUS = 3.0  # m; a larger scan is measured at this scale, so that its furniture stays apart from its floor
+
+# A tolerance is the squared sine of the angle at which a patch's weight has fallen to 1/e.
+_VOTE_TOLERANCE = 0.02
+_REFINE_TOLERANCES = (0.03, 0.02, 0.01, 0.005, 0.005)
+_WALL_VOTE = 0.5  # of a level patch's vote
+_BASE_VOTES = 3  # for every direction, so that plausibility decides where there are few flat patches
+_WALL_STIFFNESS = 0.7  # a wall resists tilting about one axis, where a floor resists about both
+_DAMPING = 0.5  # patches
+_YAW_DAMPING = 0.05  # patches; without walls, the yaw stays that of the cloud's frame
+
+_HINT_COSINE = 0.87  # the hint counts the same within 30 degrees, so that it chooses between peaks and shifts none
+_HINT_GAIN = 1.5  # times the votes, which are added for a direction near the hint
+
+# These are log-odds.
+_SENSOR_CONVENTION_ODDS = 5.0  # for the usual direction against each other side, in a sensor's frame
+_SCAN_CONVENTION_ODDS = 3.0  # the same for a scan, since files follow several conventions
+_HINT_ODDS = 1.0  # for the side that the hint names, beyond those that the usual direction has
+_DOUBT_ODDS = 1.0  # by which the cues must favour another side for up to be in doubt
+
+# These are metres. Outside these limits, the usual direction stands.
+_MIN_SCAN_RADIUS = 1.0  # a smaller scan may be a cut-out, and a table alone looks like a floor upside down
+_MIN_SCAN_EXTENTS = (1.0, 2.0)  # along its shortest axis and the next; a shelf or a car is thinner
+_MAX_TOWER_WIDTH = 10.0
+_MAX_SCAN_RADIUS = 50.0  # a larger scan is terrain, which has no floor
+_MIN_SENSOR_HEIGHT = 0.35
+
+_LEVEL_COSINE = math.cos(math.radians(2))  # a scan that seems tilted by less than this may be level
+_LEVEL_POINTS = 2048
+_LEVEL_ENTROPY = 0.02  # nats by which the estimate must make the scan's layers sharper than its own axis does
 
 
-def align_with_gravity(
+class Gravity(NamedTuple):
+    """How a cloud is turned upright."""
+
+    rotation: Tensor  # (3, 3) from the cloud's frame to the aligned one; its last row is up
+    in_doubt: Tensor  # () whether the scene suggests that up is another way
+
+
+class _Clues(NamedTuple):
+    """What is known about a cloud besides its sample. They are tensors, so that one CUDA graph serves all frames."""
+
+    radius: Tensor  # () m
+    view_direction: Tensor  # (3,) zeros unless the cloud is a view
+    hint: Tensor  # (3,) zeros if there is none
+    convention_odds: Tensor  # ()
+    is_whole: Tensor  # () whether it is a scene that may show its floor, and not a cut-out
+    is_scan: Tensor  # () whether it is neither a view nor a sweep
+    is_optical: Tensor  # () whether the sensor looks along z, which only happens in a camera's own frame
+
+    @staticmethod
+    def pack(scene: SceneStats, convention: Convention, last_up: np.ndarray | None) -> np.ndarray:
+        """The clues as one array, which needs one upload."""
+        is_scan = not (scene.view_direction or scene.is_belt or scene.is_dome)
+        if is_scan:
+            is_whole = _MIN_SCAN_RADIUS <= scene.radius <= _MAX_SCAN_RADIUS
+        elif scene.view_direction:
+            is_whole = scene.fills_view and convention is not Convention.Z_UP
+        else:
+            is_whole = scene.is_belt  # under a dome, a ceiling looks just as a floor would to a lidar that hangs
+        parts = [
+            max(scene.radius, _MIN_RADIUS),
+            scene.view_direction or np.zeros(3),
+            np.zeros(3) if last_up is None else last_up,
+            _SCAN_CONVENTION_ODDS if is_scan else _SENSOR_CONVENTION_ODDS,
+            is_whole,
+            is_scan,
+            convention in (Convention.OPTICAL, Convention.OPENGL),
+        ]
+        return np.hstack(parts).astype(np.float32)
+
+    @classmethod
+    def unpack(cls, packed: Tensor) -> "_Clues":
+        radius, view_direction, hint, convention_odds, flags = packed.split([1, 3, 3, 1, 3])
+        is_whole, is_scan, is_optical = flags > 0
+        return cls(
+            radius=radius[0],
+            view_direction=view_direction,
+            hint=normalize(hint, dim=0),
+            convention_odds=convention_odds[0],
+            is_whole=is_whole,
+            is_scan=is_scan,
+            is_optical=is_optical,
+        )
+
+
+def find_gravity(
     points: Points, scene: SceneStats, pose: np.ndarray | None, last_up: np.ndarray | None = None
-) -> Tensor:
-    """The rotation from the cloud's frame to the levelled one. Its last row is "up".
+) -> Gravity:
+    """Align a cloud. `last_up` is a hint from the frame before, and is used only if there is no `pose`."""
+    sample = points.larger_sample(_LARGE_SAMPLE) if scene.is_large_scan else points.sample
+    device = sample.device
+    is_graphed = len(sample) == SAMPLE
+    if pose is not None:
+        known = upload(np.array([max(scene.radius, _MIN_RADIUS), *pose[2, :3]], np.float32), device)
+        rotation = (_graphed_align_walls if is_graphed else _align_walls)(sample, known)
+        return Gravity(rotation, in_doubt=torch.tensor(False))
 
-    `last_up` is a hint from the frame before, for a cloud with no pose.
-    """
-    sample = points.sample / max(scene.radius, 1e-6)
-    known = pose[2, :3] if pose is not None else np.zeros(3) if last_up is None else last_up
-    arguments = [upload(known.astype(np.float32), sample.device)]
-    if pose is None:
-        forward = 0.0 if scene.view_direction is None else scene.view_direction[2]
-        frame = _optical if forward > OPTICAL_AXIS else _opengl if forward < -OPTICAL_AXIS else _upright
-        arguments.append(frame(sample.device))
-    return (_graphed_rotation if len(sample) == SAMPLE else _rotation)(sample, *arguments)
+    convention = Convention.of(scene)
+    clues = upload(_Clues.pack(scene, convention, last_up), device)
+    inputs = (sample, points.viewpoint, convention.usual_ups(device), cue_weights(scene, device), clues)
+    return Gravity(*(_graphed_estimate if is_graphed else _estimate)(*inputs))
 
 
-def _rotation(sample: Tensor, up: Tensor, candidates: Tensor | None = None) -> Tensor:
-    """With `candidates` to choose from, `up` is only the hint."""
-    normals, weights = _patches(sample)
-    up = normalize(up, dim=0)
-    if candidates is not None:
-        up = _find_up(normals, weights, candidates, up)
-    identity = axes(up.device)
-    x = normalize(torch.where(up[0].abs() < 0.9, identity[0] - up[0] * up, identity[1] - up[1] * up), dim=0)
+def _align_walls(sample: Tensor, known: Tensor) -> Tensor:
+    """The rotation for a cloud whose radius and up are `known`, as four numbers."""
+    return _wall_frame(fit_patches(sample, known[0]), normalize(known[1:], dim=0))
+
+
+def _estimate(
+    sample: Tensor, viewpoint: Tensor, usual: Tensor, weights: Tensor, packed: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The fields of `Gravity` for a cloud without a pose. `packed` holds the `_Clues`."""
+    clues = _Clues.unpack(packed)
+    patches = fit_patches(sample, clues.radius)
+    usual_up = _refine(patches, _vote(patches, usual, clues.hint))
+
+    frame = _wall_frame(patches, usual_up).flip(0)
+    ups = torch.cat([frame, -frame])  # the usual direction comes first
+    scale = torch.where(clues.is_scan, clues.radius.clamp_max(_ROOM_RADIUS), clues.radius)
+    sides = measure_sides(sample, ups, scale, viewpoint, clues.view_direction)
+    chosen, in_doubt = _choose_side(ups, sides, weights, clues)
+    up = torch.where(chosen == 0, usual_up, _refine(patches, ups.index_select(0, chosen)[0]))
+
+    up = torch.where(clues.is_scan, _snap_to_axis(sample[:_LEVEL_POINTS], up, clues.radius), up)
+    return _wall_frame(patches, up), in_doubt
+
+
+_graphed_align_walls = Graphed(_align_walls)
+_graphed_estimate = Graphed(_estimate)
+
+
+def _vote(patches: Patches, usual: Tensor, hint: Tensor) -> Tensor:
+    """The direction of the `usual` table that most patches are square to, whether as floors or as walls."""
+    directions = usual[:, :3]
+    plausibility = usual[:, 3]
+    squared_cosines = (directions @ patches.normals.T) ** 2
+    level = torch.exp((squared_cosines - 1) / _VOTE_TOLERANCE)
+    plumb = torch.exp(-squared_cosines / _VOTE_TOLERANCE)
+    votes = (level + _WALL_VOTE * plumb) @ patches.flatness + _BASE_VOTES
+    merit = votes * plausibility * (1 + _HINT_GAIN * (directions @ hint > _HINT_COSINE))
+    return directions.index_select(0, merit.argmax()[None])[0]
+
+
+def _refine(patches: Patches, up: Tensor) -> Tensor:
+    """Tilt `up` toward the normals of nearly level patches, and away from those of nearly plumb ones."""
+    for tolerance in _REFINE_TOLERANCES:
+        cosines = patches.normals @ up
+        level = patches.flatness * torch.exp((cosines**2 - 1) / tolerance)
+        plumb = patches.flatness * torch.exp(-(cosines**2) / tolerance)
+        pull = (cosines * (level - plumb)) @ patches.normals
+        stiffness = level.sum() + _WALL_STIFFNESS * plumb.sum() + _DAMPING
+        up = normalize(up + (pull - (pull @ up) * up) / stiffness, dim=0)
+    return up
+
+
+def _wall_frame(patches: Patches, up: Tensor) -> Tensor:
+    """The rotation whose rows are two directions along the walls, and `up`."""
+    own_x, own_y, _ = axes(up.device)
+    start = torch.where(up[0].abs() < 0.9, own_x, own_y)
+    x = normalize(start - (start @ up) * up, dim=0)
     y = torch.linalg.cross(up, x)
 
     # Walls repeat every quarter turn, so their directions are averaged at four times the angle.
-    along_x, along_y = normals @ x, normals @ y
-    angles, weights = 4 * torch.atan2(along_y, along_x), weights * (along_x**2 + along_y**2) ** 2
-    yaw = torch.atan2(weights @ angles.sin(), weights @ angles.cos() + 0.05) / 4
+    along_x = patches.normals @ x
+    along_y = patches.normals @ y
+    angles = 4 * torch.atan2(along_y, along_x)
+    weights = patches.flatness * (along_x**2 + along_y**2) ** 2
+    yaw = torch.atan2(weights @ angles.sin(), weights @ angles.cos() + _YAW_DAMPING) / 4
     x = yaw.cos() * x + yaw.sin() * y
     return torch.stack([x, torch.linalg.cross(up, x), up])
 
 
-_graphed_rotation = Graphed(_rotation)
+def _choose_side(ups: Tensor, sides: Sides, weights: Tensor, clues: _Clues) -> tuple[Tensor, Tensor]:
+    """The row (1,) of `ups` that is up, and whether that is in doubt. Row 0 is the usual direction."""
+    # A sensor cannot be in or under its floor. Such an origin is a robot's or a map's, where z is up by convention.
+    # A spinning lidar that is upside down may see nothing under itself, so for a sweep that floor has to show.
+    has_floor = sides.has_surface[0] | clues.view_direction.any()
+    is_body_frame = ~clues.is_optical & has_floor & (sides.sensor_height[0] < _MIN_SENSOR_HEIGHT)
+    shortest, middle, _ = sides.extent[:3].sort().values
+    is_room_sized = (shortest > _MIN_SCAN_EXTENTS[0]) & (middle > _MIN_SCAN_EXTENTS[1])
+    # A few rooms on top of each other look much like the same rooms side by side.
+    is_tower = sides.has_storeys[0] & (middle < _MAX_TOWER_WIDTH)
+    can_judge = torch.where(clues.is_scan, is_room_sized & ~is_tower, ~is_body_frame)
+    evidence = sides.cues @ weights * (can_judge & clues.is_whole)
+
+    is_usual = torch.arange(len(ups), device=ups.device) == 0
+    is_hinted = ups @ clues.hint > _HINT_COSINE
+    is_favoured = is_usual | is_hinted
+    odds = evidence + clues.convention_odds * is_favoured + _HINT_ODDS * is_hinted
+    chosen = odds.masked_fill(~(is_favoured | sides.bears_things), -torch.inf).argmax()[None]
+
+    best, second = evidence.topk(2).values
+    is_contradicted = best - evidence.index_select(0, chosen)[0] > _DOUBT_ODDS
+    is_close_call = ~is_favoured.index_select(0, chosen)[0] & (best - second < _DOUBT_ODDS)
+    return chosen, is_contradicted | is_close_call
 
 
-def _patches(sample: Tensor) -> tuple[Tensor, Tensor]:
-    """Unit normals (n, 3) of patches of a cloud of radius 1, and how flat each patch is, from 0 to 1."""
-    sample = sample.clamp(-30, 30)
-    each = moments(sample.T)
-    lengths = each[4:7].sum(0)
-    near = torch.addmm(lengths, sample[:_PATCHES], each[1:4], alpha=-2).lt_(0.2**2 - lengths[:_PATCHES, None])
-    sums = (near @ each.T).T.contiguous()
-    planes = fit_planes(sums, blur=1e-6)
-    flat = torch.exp(-((planes.thickness / 0.012) ** 2)) * (planes.breadth > 0.08) * (sums[0] > 7)
-    return normals_of(planes).T, flat
-
-
-def _find_up(normals: Tensor, weights: Tensor, candidates: Tensor, hint: Tensor) -> Tensor:
-    """The plausible direction that most patches are square to, whether as floors or as walls."""
-    directions, plausible = candidates[:, :3], candidates[:, 3]
-    cosines = (directions @ normals.T) ** 2
-    votes = (torch.exp((cosines - 1) / 0.02) + 0.5 * torch.exp(-cosines / 0.02)) @ weights
-    # The hint is flat within 30 degrees, so that it chooses between peaks and does not shift one.
-    merit = (votes + 3) * plausible * (1 + 1.5 * (directions @ hint > 0.87))
-    up = directions.index_select(0, merit.argmax()[None])[0]
-    for tolerance in (0.03, 0.02, 0.01, 0.005, 0.005):
-        cosine = normals @ up
-        floors, walls = weights * torch.exp((cosine**2 - 1) / tolerance), weights * torch.exp(-(cosine**2) / tolerance)
-        pull = (cosine * (floors - walls)) @ normals
-        up = normalize(up + (pull - (pull @ up) * up) / (floors.sum() + 0.7 * walls.sum() + 0.5), dim=0)
-    return up
-
-
-@per_device
-def _optical() -> Tensor:
-    """(n, 4): where up may be for a camera (x right, y down, z forward), and how plausible that is."""
-    pitch, roll = torch.cartesian_prod(torch.arange(-30.0, 95, 5), torch.arange(-20.0, 25, 5)).deg2rad().T
-    # Looking straight down at a floor and straight at a wall give the same cloud. The wall is more common.
-    plausible = torch.exp(-(((pitch - 0.45) / 1.1) ** 2) - (roll / 0.6) ** 2)
-    return torch.stack([roll.sin(), -roll.cos() * pitch.cos(), -roll.cos() * pitch.sin(), plausible], 1)
-
-
-@per_device
-def _opengl() -> Tensor:
-    """The same for a camera with y up and z backward."""
-    return _optical(torch.device("cpu")) * torch.tensor([1, -1, -1, 1])
-
-
-@per_device
-def _upright() -> Tensor:
-    """The same for a body or map frame, where z is roughly up."""
-    x, y = torch.cartesian_prod(*[torch.linspace(-0.56, 0.56, 15)] * 2).T
-    return torch.stack([x, y, (1 - x * x - y * y).sqrt(), torch.exp(-(x * x + y * y) / 0.4)], 1)
+def _snap_to_axis(sample: Tensor, up: Tensor, radius: Tensor) -> Tensor:
+    """The axis of the cloud's frame that is next to `up`, unless `up` makes the scan's floors thinner."""
+    axis = torch.where(up.abs() > _LEVEL_COSINE, up.sign(), 0)
+    heights = torch.stack([axis, up]) @ sample.T / radius
+    of_axis, of_estimate = height_entropy(heights.sort().values)
+    return torch.where(axis.any() & (of_axis < of_estimate + _LEVEL_ENTROPY), axis, up)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..runtime.timing import stage
-from .gravity import align_with_gravity
+from .gravity import find_gravity
 from .points import Points
 from .pyramid import Pyramid, build_pyramid
 from .scene import SceneStats, measure_scene
@@ -47,6 +47,7 @@ class Aligned:
     points: Points
     scene: SceneStats
     rotation: Tensor  # (3, 3) from the cloud's frame to one whose z is up
+    up_in_doubt: Tensor  # () whether the scene suggests that up is another way
 
     def grid(self, voxel_size: float) -> Grid:
         with stage("gravity"):
@@ -61,7 +62,8 @@ def align(points: Points, pose: np.ndarray | None, last_up: np.ndarray | None = 
     """Measure the scene and find which way is up. `points` must hold a valid point."""
     with stage("gravity"):
         scene = measure_scene(points)
-        return Aligned(points, scene, align_with_gravity(points, scene, pose, last_up))
+        gravity = find_gravity(points, scene, pose, last_up)
+        return Aligned(points, scene, rotation=gravity.rotation, up_in_doubt=gravity.in_doubt)
 
 
 def prepare(

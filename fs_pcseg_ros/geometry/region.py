@@ -42,5 +42,10 @@ class Region:
                 inside = [(v >= low) & (v <= high) for v, low, high in zip((x, y, z), self.low, self.high, strict=True)]
                 kept &= (inside[0] & inside[1] & inside[2]) != self.negative
         return Cloud(
-            np.where(kept[..., None], cloud.xyz, np.nan), cloud.rgb, cloud.intensity, cloud.pose, cloud.viewpoint
+            np.where(kept[..., None], cloud.xyz, np.nan),
+            rgb=cloud.rgb,
+            intensity=cloud.intensity,
+            pose=cloud.pose,
+            viewpoint=cloud.viewpoint,
+            stamp=cloud.stamp,
         )

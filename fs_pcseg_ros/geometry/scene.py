@@ -1,5 +1,6 @@
-"""What kind of cloud this is: how large, whether one camera saw it, and whether its colour says anything."""
+"""What kind of cloud this is: its size, the sensor that took it, its colour, and the voxel size that suits it."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 
@@ -8,15 +9,38 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from .points import Points
-
-OPTICAL_AXIS = 0.75  # a view whose direction has this much z is in an optical frame
-_CAMERA_RANGE = 30.0  # m; beyond that, the origin is a map's and not a camera's
-_CAMERA_CONE = 0.35  # cosine of the widest angle between a camera's axis and a pixel
-_PROBES = 256
-
+from .units import check_metres
 
 VOXEL_SIZES = (0.01, 0.02, 0.04, 0.08, 0.16)  # m; the sizes that are chosen automatically
 ROOM_VOXEL_SIZE = 0.04  # m
+_MAX_RADII = (0.4, 0.6, 4.5, 6.5, math.inf)  # m; each of VOXEL_SIZES suits a cloud with a smaller radius than this
+_DENSE_SPACING = 0.012  # m, as the radius over the root of the point count; a denser cloud keeps a room's voxels
+
+DARK_LEVEL = 12  # of 255; where every channel is below this, a camera shows its own noise
+_MIN_LIT_SHARE = 0.02  # of the points, for a cloud's colour to be used
+
+AXIS_COSINE = 0.75  # a sensor looks along an axis if its view direction has a larger component on it than this
+_MAX_CAMERA_RANGE = 30.0  # m; if most points are farther from the origin, it is a map's and not a camera's
+_CAMERA_CONE_COSINE = 0.35  # of the widest angle between a camera's view direction and a pixel
+_MIN_SHARE_IN_CONE = 0.98
+_MIN_FULL_VIEW = math.radians(14)  # the usual angle between a ray and the view direction; a cut-out's is smaller
+
+_OCCLUSION_PROBES = 256  # rays that are tested for a second surface
+_NEARBY_RAYS = 5
+_SECOND_SURFACE_GAP = 0.5  # cloud radii
+_MAX_OCCLUDED_OPTICAL = 0.4  # the share of rays with a second surface, for a view along z
+_MAX_OCCLUDED = 0.1  # the same for other views; a room, seen from a map's origin in its corner, has little more
+
+_MAX_SWEEP_BIAS = 0.7  # the length of the mean ray, which is 0 if the points surround the sensor evenly
+_MAX_SWEEP_ELEVATION = 0.07  # the mean squared sine of the rays' elevation; a spinning lidar sees no poles
+_LOW_RAY_SINE = -0.3  # a dome lidar looks up and around, and has almost no rays that point down more steeply
+_MAX_LOW_RAYS = 0.01
+
+_MIN_LARGE_RADIUS = 4.0  # m
+_MIN_LARGE_POINTS = 30_000
+_OUTER_SHARE = 0.1  # of the points
+_MIN_SWEEP_TAIL = 1.9  # radii, beyond which those outer points lie in a large sweep, and not in an even scan
+_MAX_SWEEP_POINTS = 500_000
 
 
 class SceneKind(Enum):
@@ -30,10 +54,16 @@ class SceneKind(Enum):
 
 @dataclass(frozen=True)
 class SceneStats:
-    radius: float  # m: half of the points lie this close to the middle
-    view_direction: tuple[float, float, float] | None  # the direction of view, if the cloud is a single camera view
+    """What `measure_scene` finds out about a cloud."""
+
+    radius: float  # m; half of the points lie this close to the middle
+    view_direction: tuple[float, float, float] | None  # in the cloud's frame; None unless it is one camera's view
     coloured: bool
-    voxel_size: float  # what suits a cloud of this size and density
+    voxel_size: float  # m; the size that suits a cloud of this extent and density
+    fills_view: bool = False  # the rays from the viewpoint spread as widely as a whole camera frame's, or more
+    is_belt: bool = False  # the points lie in a belt around the viewpoint, as a spinning lidar's do
+    is_dome: bool = False  # they lie around and above it, as those of a lidar that looks up do
+    is_large_scan: bool = False  # many rooms or a site, sampled evenly and not from one place
 
     @property
     def kind(self) -> SceneKind:
@@ -45,36 +75,77 @@ class SceneStats:
 
 
 def measure_scene(points: Points) -> SceneStats:
-    sample = points.sample
-    radius = sample.norm(dim=1).median()
-    ranges = (sample - points.viewpoint).norm(dim=1)
-    directions = normalize(sample - points.viewpoint, dim=1)
-    view_direction = normalize(directions.mean(0), dim=0)
-    one_view = ((directions @ view_direction > _CAMERA_CONE).float().mean() > 0.98) & (ranges.median() < _CAMERA_RANGE)
-    if len(points.shape) == 1 or min(points.shape) == 1:
-        # A room seen from the corner that is its map's origin has few layers too, so other frames get less leeway.
-        one_view &= _layered(directions - view_direction, ranges, radius) < 0.1 + 0.3 * (
-            view_direction[2].abs() > OPTICAL_AXIS
-        )
-    colours = sample[:, :0] if points.rgb is None else points.rgb[points.sample_index]
-    coloured = (colours != colours[:1]).any()
+    """Measure a cloud that has a valid point, waiting for the device once.
 
-    size, viewed, varied, x, y, z = torch.stack([radius, one_view.float(), coloured.float(), *view_direction]).tolist()
-    return SceneStats(size, (x, y, z) if viewed else None, bool(varied), _voxel_size(size, points.count))
+    Raises:
+        InputError: if the cloud cannot be in metres.
+    """
+    distances = points.sample.norm(dim=1)
+    median_distance = distances.median()
+    offsets = points.sample - points.viewpoint
+    ranges = offsets.norm(dim=1)
+    rays = normalize(offsets, dim=1)
+    mean_ray = rays.mean(0)
+    direction = normalize(mean_ray, dim=0)
+
+    on_device = {
+        "radius": median_distance,
+        "outer_share": (distances > _MIN_SWEEP_TAIL * median_distance).float().mean(),
+        "range": ranges.median(),
+        "bias": mean_ray.norm(),
+        "elevation": rays.square().mean(0).amin(),
+        "low_rays": (rays[:, 2] < _LOW_RAY_SINE).float().mean(),
+        "one_view": _is_one_view(points, rays, direction, ranges, median_distance).float(),
+        "coloured": _is_coloured(points).float(),
+    }
+    x, y, z, *values = torch.stack([*direction, *on_device.values()]).tolist()
+    measured = dict(zip(on_device, values, strict=True))
+
+    radius = measured["radius"]
+    fills_view = measured["bias"] < math.cos(_MIN_FULL_VIEW)
+    is_optical_frame = measured["one_view"] and fills_view and abs(z) > AXIS_COSINE
+    check_metres(points, radius, camera_range=measured["range"] if is_optical_frame else 0)
+
+    is_view = measured["one_view"] and measured["range"] < _MAX_CAMERA_RANGE
+    is_even = measured["outer_share"] < _OUTER_SHARE and not points.is_organised
+    is_large = radius > _MIN_LARGE_RADIUS and points.count > _MIN_LARGE_POINTS
+    is_large_scan = is_large and not is_view and (is_even or points.count > _MAX_SWEEP_POINTS)
+    is_around = measured["bias"] < _MAX_SWEEP_BIAS and not is_view and not is_large_scan
+    in_belt = measured["elevation"] < _MAX_SWEEP_ELEVATION
+    return SceneStats(
+        radius=radius,
+        view_direction=(x, y, z) if is_view else None,
+        coloured=bool(measured["coloured"]),
+        voxel_size=_auto_voxel_size(radius, points.count),
+        fills_view=fills_view,
+        is_belt=is_around and in_belt,
+        is_dome=is_around and not in_belt and measured["low_rays"] < _MAX_LOW_RAYS,
+        is_large_scan=is_large_scan,
+    )
 
 
-def _layered(directions: Tensor, ranges: Tensor, radius: Tensor) -> Tensor:
-    """The share of lines of sight that meet a second surface. One camera sees only the first."""
-    beside = torch.cdist(directions[:_PROBES], directions).topk(min(5, len(ranges)), largest=False).indices
-    return ((ranges[:_PROBES, None] - ranges[beside]).abs().amax(1) > 0.5 * radius).float().mean()
+def _is_coloured(points: Points) -> Tensor:
+    """(): whether the points differ in colour, by more than an unlit camera's noise."""
+    if points.rgb is None:
+        return points.valid.new_zeros(())
+    colours = points.rgb[points.sample_index]
+    lit_share = (colours.amax(1) >= DARK_LEVEL).float().mean()
+    return (colours != colours[:1]).any() & (lit_share >= _MIN_LIT_SHARE)
 
 
-def _voxel_size(radius: float, count: int) -> float:
+def _is_one_view(points: Points, rays: Tensor, direction: Tensor, ranges: Tensor, radius: Tensor) -> Tensor:
+    """(): whether a camera at the viewpoint could have seen the points: they lie in a cone, and none hides another."""
+    in_cone = (rays @ direction > _CAMERA_CONE_COSINE).float().mean() > _MIN_SHARE_IN_CONE
+    if points.is_organised:
+        return in_cone
+    rays = rays - direction  # float32 resolves the small differences better
+    nearby = torch.cdist(rays[:_OCCLUSION_PROBES], rays).topk(min(_NEARBY_RAYS, len(rays)), largest=False).indices
+    gaps = (ranges[:_OCCLUSION_PROBES, None] - ranges[nearby]).abs().amax(1)
+    occluded = (gaps > _SECOND_SURFACE_GAP * radius).float().mean()
+    return in_cone & (occluded < torch.where(direction[2].abs() > AXIS_COSINE, _MAX_OCCLUDED_OPTICAL, _MAX_OCCLUDED))
+
+
+def _auto_voxel_size(radius: float, count: int) -> float:
     """1 cm on a table, 4 cm in a room, 16 cm in a street. A large cloud stays at 4 cm if it is dense enough."""
-    if radius < 0.4:
-        return 0.01
-    if radius < 0.6:
-        return 0.02
-    if radius < 4.5 or radius < 0.012 * count**0.5:
-        return 0.04
-    return 0.08 if radius < 6.5 else 0.16
+    size = next(size for size, limit in zip(VOXEL_SIZES, _MAX_RADII, strict=True) if radius < limit)
+    return min(size, ROOM_VOXEL_SIZE) if radius < _DENSE_SPACING * math.sqrt(count) else size

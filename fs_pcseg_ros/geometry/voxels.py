@@ -1,4 +1,7 @@
-"""Occupied voxels, in Morton order. Row 0 of every array is the null voxel, which invalid points fall into."""
+"""Voxel downsampling. Only occupied voxels are kept, in Morton order.
+
+Row 0 of every array is the null voxel. It takes the points that are invalid or beyond the grid, and gets no label.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,32 +9,43 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .floor import floor_height, top_height
 from .points import Points
+from .units import wrong_unit
 
-BITS = 21  # an axis; at 1 cm, the grid reaches 10 km each way, and points beyond that land on its border
+BITS = 21  # for each axis; at 1 cm, the grid reaches 10 km each way
 _HALF = 1 << (BITS - 1)
+_REACH = _HALF - 2  # voxels from the grid's origin; this leaves room for every voxel's neighbours
 _STEP_BITS = 8  # positions in a voxel are summed as integers, which gives the same sum in any order on any device
 _STEPS = 1 << _STEP_BITS
 
 
 class Grid(NamedTuple):
+    """Where the voxels lie. A stream keeps one grid for several frames of a still scene."""
+
     size: float  # m
     rotation: Tensor  # (3, 3) from the cloud's frame to the grid's
     shift: Tensor  # (3,) where `middle` is on the grid, in voxels
     middle: Tensor  # (3,) of the cloud that it was laid for
 
     def shift_for(self, points: Points) -> Tensor:
+        """(3,): where the middle of `points` is on the grid, in voxels."""
         if points.middle is self.middle:
             return self.shift
         return self.shift + self.rotation @ (points.middle - self.middle).float() / self.size
 
     def codes_of_sample(self, points: Points) -> Tensor:
+        """The Morton code of each sample point's voxel, or -1 for a point beyond the grid."""
         cells = points.sample @ self.rotation.T / self.size + self.shift_for(points)
-        return _morton(cells.clamp_(1 - _HALF, _HALF - 2).floor_().long() + _HALF)
+        on_grid = cells.abs().amax(1) < _REACH
+        cells = torch.where(on_grid[:, None], cells, 0).floor_().long()
+        return torch.where(on_grid, _morton(cells + _HALF), -1)
 
 
 @dataclass(frozen=True)
 class Voxels:
+    """A cloud's occupied voxels, and the way back to its points."""
+
     grid: Grid
     shift: Tensor  # (3,) where this cloud's middle is on the grid, in voxels
     codes: Tensor  # (V,) Morton codes, ascending
@@ -69,23 +83,32 @@ class Voxels:
 
 
 def lay_grid(points: Points, rotation: Tensor, size: float) -> Grid:
-    """With the floor in the middle of a layer of voxels."""
-    heights = points.sample @ rotation[2] / size
-    floor = heights.topk(1 + len(heights) // 100, largest=False).values[-1:]
-    return Grid(size, rotation, torch.nn.functional.pad(-floor, (2, 0)) + 0.5, points.middle)
+    """A grid around the cloud's middle that has the floor halfway up a layer of voxels."""
+    floor = floor_height(points.sample, rotation[2]) / size
+    return Grid(size, rotation, torch.nn.functional.pad(-floor[None], (2, 0)) + 0.5, points.middle)
 
 
 def voxelise(points: Points, grid: Grid, coloured: bool) -> Voxels:
-    shift, heights = grid.shift_for(points), points.sample @ grid.rotation[2] / grid.size
-    top = heights.topk(1 + len(heights) // 100).values[-1] + shift[2]
-    steps = points.transformed(grid.rotation * (_STEPS / grid.size), shift * _STEPS).nan_to_num_(0)
-    steps = steps.clamp_((1 - _HALF) * _STEPS, (_HALF - 2) * _STEPS).floor_().int()
-    within, (x, y, z) = steps & _STEPS - 1, steps.bitwise_right_shift_(_STEP_BITS).add_(_HALF)
-    keys = x.long().bitwise_left_shift_(BITS).add_(y).bitwise_left_shift_(BITS).add_(z).mul_(points.valid)
+    """Gather the points into the grid's voxels.
+
+    Raises:
+        InputError: if every point is beyond the grid.
+    """
+    shift = grid.shift_for(points)
+    top = top_height(points.sample, grid.rotation[2]) / grid.size + shift[2]
+    limit = _REACH * _STEPS
+    steps = points.transformed(grid.rotation * (_STEPS / grid.size), shift * _STEPS).nan_to_num_(limit)
+    on_grid = (steps.clamp_(-limit, limit).abs().amax(0) < limit) & points.valid
+    steps = steps.floor_().int()
+    within = steps & _STEPS - 1
+    x, y, z = steps.bitwise_right_shift_(_STEP_BITS).add_(_HALF)
+    keys = x.long().bitwise_left_shift_(BITS).add_(y).bitwise_left_shift_(BITS).add_(z).mul_(on_grid)
 
     # Consecutive points of a sensor mostly share a voxel, so the sort is given one key a run.
     runs, run_of_point = torch.cat([keys.new_zeros(1), keys]).unique_consecutive(return_inverse=True)
     keys, voxel_of_run = runs.unique(return_inverse=True)
+    if len(keys) == 1:
+        raise wrong_unit(f"all of its points would be over {_REACH * grid.size:,.0f} m from its middle")
     cells = torch.stack([keys >> 2 * BITS, keys >> BITS, keys], 1) & (1 << BITS) - 1
     codes, order = _morton(cells).sort()
     rank = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
@@ -94,10 +117,11 @@ def voxelise(points: Points, grid: Grid, coloured: bool) -> Voxels:
     cells[0] = 0
 
     def total(values: Tensor) -> Tensor:
+        """(V, C): the sum over each voxel of (C, N) integers."""
         values = values.to(torch.long, memory_format=torch.contiguous_format)
         return values.new_zeros(len(values), len(codes)).scatter_add_(1, of_point.expand_as(values), values).T
 
-    counts = total(points.valid[None])[:, 0]
+    counts = total(on_grid[None])[:, 0]
     per_point = (1 / counts.clamp_min(1) * (counts > 0))[:, None]
     centroids = cells + (total(within) * per_point + 0.5) / _STEPS
     rgb = total(points.rgb.T) * per_point / 255 if coloured and points.rgb is not None else None

@@ -54,6 +54,11 @@ class Encoded:
         return download(self.aligned.rotation[2].clone())[0] if self.aligned else None
 
     @property
+    def up_in_doubt(self) -> bool:
+        """Whether the scene suggests that `up` is wrong, as for a sensor on its side. A `Cloud.pose` settles it."""
+        return bool(self.aligned and self.aligned.up_in_doubt)
+
+    @property
     def one_view(self) -> bool:
         """Whether the cloud is what a depth camera saw from one place."""
         return bool(self.aligned and self.aligned.scene.view_direction)

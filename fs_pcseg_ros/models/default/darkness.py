@@ -3,15 +3,15 @@
 from torch import Tensor
 
 from ...geometry.pyramid import Pyramid
+from ...geometry.scene import DARK_LEVEL
 
-DARK = 12 / 255  # in every channel. Below this, a camera shows its own noise
 _DEPTH = 3  # the pyramid's level of cells that are eight voxels wide
 _LIT_PER_DARK = 32  # a region is dark if it has this many dark voxels for each lit one
 
 
 def unlit_voxels(rgb: Tensor, pyramid: Pyramid) -> Tensor:
     """(V,): the dark voxels that are part of a wide dark region. A black thing among lit ones is just black."""
-    dark = rgb.amax(1) < DARK
+    dark = rgb.amax(1) < DARK_LEVEL / 255
     cell = pyramid[0].parent
     for level in pyramid[1:_DEPTH]:
         cell = level.parent[cell]

@@ -9,7 +9,7 @@ import torch
 from tqdm import tqdm
 
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.geometry.gravity import align_with_gravity
+from fs_pcseg_ros.geometry.gravity import find_gravity
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.scene import measure_scene
 from fs_pcseg_ros.io.errors import reading
@@ -35,7 +35,7 @@ def find(folder: Path, name: str, classes: Classes | None, field: str | None, be
                 raise InputError("the cloud has no valid point")
         found = measure_scene(points)
         sizes.append(found.voxel_size)
-        rotations.append(align_with_gravity(points, found, file.cloud.pose, None).double().numpy())
+        rotations.append(find_gravity(points, found, file.cloud.pose).rotation.double().numpy())
     classes = classes or Classes({label: str(label) for label in sorted(labels)}, ("0",) if 0 in labels else ())
     size = statistics.median_low(sizes)
     rooms = [partial(_room, path, folder, classes, field, up) for path, up in zip(paths, rotations, strict=True)]
