@@ -161,6 +161,14 @@ def test_a_folder_is_checked_whole_before_any_cloud_is_labelled(trouble, cli, ta
     assert not Path("out").exists()
 
 
+def test_a_cloud_that_cannot_be_in_metres_is_found_before_any_is_labelled(cli, taught, query):
+    Path("in").mkdir()
+    shutil.copy("query.npz", "in/a.npz")
+    np.save("in/b.npy", query.cloud.xyz * 1000)
+    assert "b.npy: the cloud cannot be in metres" in cli("segment", "in", "--output", "out", fails=True)
+    assert not Path("out").exists()
+
+
 def test_a_file_in_millimetres_is_taught_and_labelled_in_its_own_coordinates(cli, lesson, query):
     def saved(name, scene):
         x, y, z = moved(scene.cloud.pose, scene.cloud.xyz[scene.cloud.valid]).T
