@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from bag_helpers import result_for
 from plyfile import PlyData
-from pypcd4 import Encoding, PointCloud
 
 from fs_pcseg_ros import InputError
 from fs_pcseg_ros.io.files import read_cloud
@@ -34,6 +33,12 @@ FILES = {
 }
 
 
+@pytest.fixture
+def pypcd4():
+    """An independent reader and writer."""
+    return pytest.importorskip("pypcd4")
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_old_and_odd_headers_are_read_and_written_back(name, tmp_path):
     (tmp_path / name).write_bytes(FILES[name])
@@ -54,32 +59,33 @@ def test_too_many_points_are_refused_from_the_header(name, content, tmp_path):
         read_cloud(tmp_path / name)
 
 
-def test_a_compressed_array_field_stays_with_its_points(tmp_path):
+def test_a_compressed_array_field_stays_with_its_points(pypcd4, tmp_path):
     histogram = np.arange(64, dtype=np.uint16).reshape(2, 32) // 9
     data = XYZ.T.tobytes() + histogram.tobytes()
     compressed = lzf.compress(data, 999)
     header = b"FIELDS x y z h\nSIZE 4 4 4 2\nTYPE F F F U\nCOUNT 1 1 1 32\nPOINTS 2\nDATA binary_compressed\n"
     (tmp_path / "in.pcd").write_bytes(header + struct.pack("<II", len(compressed), len(data)) + compressed)
     write_cloud(tmp_path / "out.pcd", read_cloud(tmp_path / "in.pcd"), result_for(2))
-    written = PointCloud.from_path(tmp_path / "out.pcd")
+    written = pypcd4.PointCloud.from_path(tmp_path / "out.pcd")
     assert written.metadata.count[3] == 32 and np.array_equal(written.pc_data["h__0031"], histogram[:, 31])
 
 
-@pytest.mark.parametrize("encoding", [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED])
-def test_what_pypcd4_writes_is_read(encoding, tmp_path):
+@pytest.mark.parametrize("encoding", ["ascii", "binary", "binary_compressed"])
+def test_what_pypcd4_writes_is_read(encoding, pypcd4, tmp_path):
     values = np.random.default_rng(0).integers(0, 4, (500, 5))
     types = (np.float32, np.float32, np.float64, np.uint8, np.int64)
-    PointCloud.from_points(values, ("x", "y", "z", "ring", "t"), types).save(tmp_path / "a.pcd", encoding)
+    cloud = pypcd4.PointCloud.from_points(values, ("x", "y", "z", "ring", "t"), types)
+    cloud.save(tmp_path / "a.pcd", pypcd4.Encoding(encoding))
     fields = read_cloud(tmp_path / "a.pcd").fields
     assert np.array_equal(np.stack(list(fields.values()), -1), values)
     assert tuple(column.dtype for column in fields.values()) == types
 
 
 @pytest.mark.parametrize(("origin", "size"), [(100, 4), (5e6, 8)])
-def test_coordinates_are_single_precision_for_pcl_unless_that_moves_them(origin, size, tmp_path):
+def test_coordinates_are_single_precision_for_pcl_unless_that_moves_them(origin, size, pypcd4, tmp_path):
     np.savetxt(tmp_path / "in.xyz", XYZ.astype(float) + origin + 0.013)
     write_cloud(tmp_path / "out.pcd", read_cloud(tmp_path / "in.xyz"), result_for(2))
-    assert PointCloud.from_path(tmp_path / "out.pcd").metadata.size[:3] == (size,) * 3
+    assert pypcd4.PointCloud.from_path(tmp_path / "out.pcd").metadata.size[:3] == (size,) * 3
 
 
 def test_a_ply_keeps_its_vertex_lists_and_alpha(tmp_path):
