@@ -1,9 +1,9 @@
-# Connected points of one class, in an upright box around what is visible of them.
+# One instance of a class, with an upright bounding box around what is visible of it.
 
-uint32 id                    # stays the same while the object is in view
+uint32 id                    # Its points' value in the `instance` field. It stays the same while the object is tracked.
 uint32 class_id
 string class_name
-float32 score                # the mean confidence of its points
+float32 score                # The mean confidence of its points.
 uint32 num_points
-geometry_msgs/Pose pose      # of the box's centre; z is up, and x runs along the longer side
-geometry_msgs/Vector3 size   # metres
+geometry_msgs/Pose pose      # The box's centre and axes. Its z is up, and its x runs along the longer side.
+geometry_msgs/Vector3 size   # In metres.

@@ -1,2 +1,4 @@
-std_msgs/Header header   # the cloud's
-Object[] objects         # largest first
+# The objects in one cloud.
+
+std_msgs/Header header   # The cloud's header.
+Object[] objects         # The largest comes first.

@@ -50,6 +50,15 @@ def has_image_model(folder: Path | None = None) -> bool:
     return bool(find_image_model(folder) if folder else _cached())
 
 
+def missing_image_model(folder: Path | None = None) -> str:
+    """Return why the weights cannot be loaded with no network, and the cure. It is empty if they can be."""
+    try:
+        find_image_model(folder, download=False)
+    except ImageModelError as error:
+        return str(error)
+    return ""
+
+
 def _cached() -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 

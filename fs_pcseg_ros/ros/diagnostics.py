@@ -1,20 +1,171 @@
-"""How the node is doing and, if nothing is coming out, why."""
+"""Reports how the node and each of its sensors are doing and, if nothing is coming out, why."""
 
 import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from ..models.hub import missing_image_model
 from ..segmenter import Segmenter
+from .labeller import Labeller
+from .outputs import Outputs
 from .parameters import filter_classes
+from .scheduler import Statistics
+from .sensor import Sensor
 from .subscription import MatchingSubscription
-from .worker import Tally, Worker
 
-_RECENT = 5.0  # s for which a silence or a rejected frame colours the status
-_STUCK = 30.0  # s
+_RECENT = 5.0  # A silence is reported after so many seconds, and a rejected frame for so many.
+_STUCK = 30.0  # A stage that has spent so many seconds on one frame is reported as an error.
+_TOLERATED_LOSS = 0.2  # Gaps are reported if more frames are lost than this share of those received.
+
+Finding = tuple[bytes, str]  # A level, and a sentence that names the cure.
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 
-def how_to_teach(node: Node) -> str:
+class Diagnostics:
+    """Builds the statuses of an active node. Rates and losses are those since the previous call of `statuses`."""
+
+    def __init__(
+        self,
+        node: Node,
+        segmenter: Segmenter,
+        labeller: Labeller,
+        outputs: Outputs,
+        subscriptions: Sequence[MatchingSubscription],
+        image_model: Path | None,
+    ) -> None:
+        self._node = node
+        self._segmenter = segmenter
+        self._labeller = labeller
+        self._scheduler = labeller.scheduler
+        self._outputs = outputs
+        self._subscriptions = subscriptions
+        self._image_model = image_model
+        self._no_image_model = missing_image_model(image_model) if segmenter.uses_image_model else ""
+        self._previous: dict[Sensor | None, Statistics] = {}  # None stands for all sensors together.
+        self._previous_lost: dict[Sensor, int] = {}
+        self._previous_at = time.monotonic()
+
+    def statuses(self) -> list[DiagnosticStatus]:
+        """Return the node's status, which sums up everything, and then a status for each sensor."""
+        if self._no_image_model:  # It may have been downloaded since.
+            self._no_image_model = missing_image_model(self._image_model)
+        sensors = self._labeller.sensors
+        current: dict[Sensor | None, Statistics] = {None: self._scheduler.statistics()}
+        current |= {sensor: self._scheduler.statistics(sensor.mailbox) for sensor in sensors}
+        findings = {sensor: self._sensor_findings(sensor, current[sensor]) for sensor in sensors}
+
+        name = self._node.get_fully_qualified_name()
+        everything = [finding for sensor in sensors for finding in findings[sensor]] + self._node_findings(sensors)
+        statuses = [self._status(name, everything, self._node_values(sensors, current[None]))]
+        for sensor in sensors:
+            values: dict[str, object] = {"input": sensor.topic, "frame": sensor.frame_id}
+            values |= self._stream_values([sensor], current[sensor], self._previous.get(sensor))
+            statuses.append(self._status(f"{name}: {sensor}", findings[sensor], values))
+
+        self._previous = current
+        self._previous_lost = {sensor: sensor.gaps.missing for sensor in sensors}
+        self._previous_at = time.monotonic()
+        return statuses
+
+    def _status(self, name: str, findings: list[Finding], values: Mapping[str, object]) -> DiagnosticStatus:
+        healthy = "labelling" if self._outputs.wanted else "idle: nothing subscribes to any output"
+        worst_first = sorted(findings, key=lambda finding: finding[0], reverse=True)
+        return DiagnosticStatus(
+            name=name,
+            level=worst_first[0][0] if findings else OK,
+            message="; ".join(dict.fromkeys(sentence for _, sentence in worst_first)) or healthy,
+            hardware_id=str(self._segmenter.device),
+            values=[KeyValue(key=key, value=_text(value)) for key, value in values.items()],
+        )
+
+    def _node_findings(self, sensors: list[Sensor]) -> list[Finding]:
+        findings = []
+        if self._scheduler.failed:
+            findings.append((ERROR, f"the worker has died: {self._scheduler.statistics().problem}"))
+        for stage, seconds in self._scheduler.busy_for().items():
+            if seconds > _STUCK:
+                findings.append((ERROR, f"one frame has been in the stage {stage!r} for over {_STUCK:.0f} s"))
+        for subscription in self._subscriptions:
+            topic = subscription.topic
+            if subscription.wrong_type and not subscription.publishers:
+                findings.append((ERROR, subscription.wrong_type))
+            elif not any(sensor.topic == topic and sensor.silent_for < _RECENT for sensor in sensors):
+                nobody = f"nothing publishes {topic}; set `input` to the sensor's topic"
+                findings.append((WARN, f"no clouds are arriving on {topic}" if subscription.publishers else nobody))
+        taught = self._segmenter.classes.values()
+        if unknown := [name for name in filter_classes(self._node) if name not in taught]:
+            findings.append((WARN, f"filter_classes has names that are not taught: {', '.join(unknown)}"))
+        if damaged := self._segmenter.damaged_supports():
+            findings.append((WARN, f"damaged examples are set aside: {', '.join(map(str, damaged))}"))
+        if not taught:
+            findings.append((WARN, _how_to_teach(self._node)))
+        return findings
+
+    def _sensor_findings(self, sensor: Sensor, statistics: Statistics) -> list[Finding]:
+        before = self._previous.get(sensor, Statistics()).counts
+        findings = []
+        if statistics.problem and time.monotonic() - statistics.problem_at < _RECENT:
+            flowing = statistics.counts["published"] > before["published"]
+            findings.append((WARN if flowing else ERROR, f"dropping clouds of {sensor}: {statistics.problem}"))
+        if sensor.silent_for >= _RECENT:
+            return [*findings, (WARN, f"the sensor {sensor} has gone silent")]
+        if clock_problem := sensor.recent.latest.clock_problem:
+            findings.append((WARN, clock_problem))
+        lost = sensor.gaps.missing - self._previous_lost.get(sensor, 0)
+        if lost > 1 + _TOLERATED_LOSS * (statistics.counts["received"] - before["received"]):
+            advice = next(each.loss_advice for each in self._subscriptions if each.topic == sensor.topic)
+            cure = advice or "its driver may need the DDS profile for large clouds"
+            findings.append((WARN, f"the stamps on {sensor.topic} have gaps: {cure}"))
+        if report := sensor.report:
+            findings += [(WARN, problem) for problem in report.problems]
+            if report.up_in_doubt:
+                cure = "publish TF from it to base_link or odom, or set `fixed_frame` to a frame that has z up"
+                findings.append((WARN, f'"up" is in doubt for {sensor.frame_id!r}, so labels may be wrong: {cure}'))
+            if report.coloured and self._no_image_model and not self._segmenter.classes:
+                findings.append((WARN, self._no_image_model))
+        return findings
+
+    def _node_values(self, sensors: list[Sensor], statistics: Statistics) -> dict[str, object]:
+        values: dict[str, object] = {
+            "device": self._segmenter.device,
+            "classes": len(self._segmenter.classes),
+            "sensors": len(sensors),
+            "input": ", ".join(subscription.topic for subscription in self._subscriptions),
+            "input QoS": "; ".join(map(str, self._subscriptions)),
+        }
+        if self._segmenter.uses_image_model:
+            values["image model"] = "missing" if self._no_image_model else "found"
+        return values | self._stream_values(sensors, statistics, self._previous.get(None))
+
+    def _stream_values(self, sensors: list[Sensor], now: Statistics, before: Statistics | None) -> dict[str, object]:
+        """Return the sensors' counts added up, and the figures of the one that was heard last."""
+        elapsed = max(time.monotonic() - self._previous_at, 1e-3)
+        earlier = (before or Statistics()).counts
+        values: dict[str, object] = {
+            "input rate (Hz)": (now.counts["received"] - earlier["received"]) / elapsed,
+            "output rate (Hz)": (now.counts["published"] - earlier["published"]) / elapsed,
+            **{str(outcome): count for outcome, count in now.counts.items()},
+            "gaps in stamps": sum(sensor.gaps.count for sensor in sensors),
+            "lost before arriving": sum(sensor.gaps.missing for sensor in sensors),
+            "longest gap (s)": max((sensor.gaps.longest for sensor in sensors), default=0.0),
+            "last problem": now.problem,
+            **{f"{stage} (ms)": 1000 * seconds for stage, seconds in now.durations.items()},
+        }
+        latest = max(sensors, key=lambda sensor: sensor.received_at, default=None)
+        if latest is not None:
+            values["input age (s)"] = (self._node.get_clock().now().nanoseconds - latest.recent.latest.stamp) / 1e9
+        if latest is not None and latest.report is not None:
+            values["points"] = latest.report.points
+            values["chunks"] = latest.report.chunks
+            values["voxel size (m)"] = latest.report.voxel_size
+            values["up"] = f"from TF: {latest.report.upright_frame}" if latest.report.upright_frame else "estimated"
+        return values
+
+
+def _how_to_teach(node: Node) -> str:
     return (
         f"no class is taught yet. Run `ros2 param set {node.get_fully_qualified_name()} teach_class mug` and use "
         "RViz's Publish Point, or name a point of the latest cloud: ros2 service call "
@@ -23,67 +174,5 @@ def how_to_teach(node: Node) -> str:
     )
 
 
-class Diagnostics:
-    def __init__(self, node: Node, segmenter: Segmenter, subscription: MatchingSubscription, worker: Worker) -> None:
-        self._node, self._segmenter, self._subscription, self._worker = node, segmenter, subscription, worker
-        self._before, self._before_at = Tally(), time.monotonic()
-        self._lost_before = 0
-
-    def status(self) -> DiagnosticStatus:
-        """Rates are those since the call before."""
-        tally, now = self._worker.tally, time.monotonic()
-        elapsed = max(now - self._before_at, 1e-3)
-        values: dict[str, object] = {
-            "device": self._segmenter.device,
-            "classes": len(self._segmenter.classes),
-            "input": self._subscription.topic,
-            "input QoS": self._subscription,
-            "input rate (Hz)": (tally.received - self._before.received) / elapsed,
-            "output rate (Hz)": (tally.published - self._before.published) / elapsed,
-            "received": tally.received,
-            "published": tally.published,
-            "dropped": tally.dropped,
-            "unwanted": tally.unwanted,
-            "rejected": tally.rejected,
-            "gaps in stamps": self._worker.gaps.count,
-            "lost before arriving": self._worker.gaps.missing,
-            "longest gap (s)": self._worker.gaps.longest,
-            "last problem": tally.problem,
-            **tally.latest,
-        }
-        if (latest := self._worker.recent.latest) is not None:
-            stamp = latest.header.stamp
-            values["input age (s)"] = self._node.get_clock().now().nanoseconds / 1e9 - stamp.sec - stamp.nanosec / 1e9
-        level, message = self._verdict(tally, now)
-        self._before, self._before_at = tally, now
-        pairs = [KeyValue(key=k, value=f"{v:.2f}" if isinstance(v, float) else str(v)) for k, v in values.items()]
-        return DiagnosticStatus(level=level, message=message, hardware_id=str(self._segmenter.device), values=pairs)
-
-    def _verdict(self, tally: Tally, now: float) -> tuple[bytes, str]:
-        topic = self._subscription.topic
-        if not self._worker.alive:
-            return DiagnosticStatus.ERROR, f"the worker has died: {tally.problem}"
-        for stage, seconds in self._worker.busy_for().items():
-            if seconds > _STUCK:
-                return DiagnosticStatus.ERROR, f"one frame has been in the stage {stage!r} for over {_STUCK:.0f} s"
-        if tally.problem and now - tally.problem_at < _RECENT:
-            flowing = tally.published > self._before.published
-            return DiagnosticStatus.WARN if flowing else DiagnosticStatus.ERROR, f"dropping clouds: {tally.problem}"
-        if self._subscription.wrong_type and not self._subscription.publishers:
-            return DiagnosticStatus.ERROR, self._subscription.wrong_type
-        reasons = []
-        lost, self._lost_before = self._worker.gaps.missing - self._lost_before, self._worker.gaps.missing
-        if lost > 1 + 0.2 * (tally.received - self._before.received):
-            reasons.append(f"the stamps on {topic} have gaps: its driver may need the DDS profile for large clouds")
-        if unknown := [name for name in filter_classes(self._node) if name not in self._segmenter.classes.values()]:
-            reasons.append(f"filter_classes has names that are not taught: {', '.join(unknown)}")
-        if damaged := self._segmenter.damaged_supports():
-            reasons.append(f"damaged examples are set aside: {', '.join(map(str, damaged))}")
-        if not tally.received or now - tally.received_at > _RECENT:
-            nobody = f"nothing publishes {topic}; set `input` to the sensor's topic"
-            reasons.append(f"no clouds are arriving on {topic}" if self._subscription.publishers else nobody)
-        if not self._segmenter.classes:
-            reasons.append(how_to_teach(self._node))
-        if reasons:
-            return DiagnosticStatus.WARN, "; ".join(reasons)
-        return DiagnosticStatus.OK, "labelling" if self._worker.wanted else "idle: nothing subscribes to any output"
+def _text(value: object) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

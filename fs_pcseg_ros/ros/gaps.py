@@ -1,31 +1,33 @@
-"""Gaps in a sensor's stamps: frames that were lost before they reached the node."""
+"""Finds gaps in a sensor's stamps, which show that frames were lost before they reached the node."""
 
 from collections import deque
 from statistics import median
 
-_LEAST_INTERVALS = 5
-_SHORTEST_PERIOD = 1e-3  # s; stamps closer than that are not a sensor's clock
+_KEPT_INTERVALS = 50
+_SHORTEST_INTERVALS = 5  # The sensor's period is the median of this many of the shortest intervals.
+_MIN_PERIOD = 1e-3  # Stamps that are fewer seconds apart than this do not come from a sensor's clock.
+_GAP = 1.7  # An interval of more periods than this is a gap.
 
 
 class Gaps:
-    def __init__(self) -> None:
-        self.count = self.missing = 0
-        self.longest = 0.0  # s
-        self._sensor, self._last = "", 0.0
-        self._intervals: deque[float] = deque(maxlen=50)
+    """Counts the gaps in one sensor's stamps."""
 
-    def notice(self, sensor: str, stamp: float) -> None:
-        """Of several sensors on one topic, the first is followed for as long as it goes on."""
-        interval = stamp - self._last
-        if sensor != self._sensor and self._last and abs(interval) < 5:
-            return
-        if sensor != self._sensor or interval < 0:  # a new sensor, or a recording that has started over
+    def __init__(self) -> None:
+        self.count = 0
+        self.missing = 0  # The estimated number of frames that the gaps would have held.
+        self.longest = 0.0  # In seconds.
+        self._intervals: deque[float] = deque(maxlen=_KEPT_INTERVALS)
+
+    def add(self, interval: float) -> None:
+        """Take note of the seconds from one frame's stamp to the next frame's."""
+        if interval < 0:  # A recording has started over.
             self._intervals.clear()
-        elif self._last and interval > _SHORTEST_PERIOD:
-            self._intervals.append(interval)
-            # Even where most frames are lost, some pairs arrive back to back.
-            period = median(sorted(self._intervals)[:_LEAST_INTERVALS])
-            if len(self._intervals) > _LEAST_INTERVALS and interval > 1.7 * period:
-                self.count, self.longest = self.count + 1, max(self.longest, interval)
-                self.missing += round(interval / period) - 1
-        self._sensor, self._last = sensor, stamp
+        if interval <= _MIN_PERIOD:
+            return
+        self._intervals.append(interval)
+        # Even where most frames are lost, some arrive back to back, so the shortest intervals show the period.
+        period = median(sorted(self._intervals)[:_SHORTEST_INTERVALS])
+        if len(self._intervals) > _SHORTEST_INTERVALS and interval > _GAP * period:
+            self.count += 1
+            self.missing += round(interval / period) - 1
+            self.longest = max(self.longest, interval)

@@ -1,6 +1,8 @@
-"""What RViz shows: a named box for each object, and the latest selection."""
+"""What RViz shows: a named bounding box for each object, and the points of the latest example."""
 
+from collections.abc import Iterable
 from itertools import combinations, product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from builtin_interfaces.msg import Duration
@@ -13,77 +15,115 @@ from ..geometry.rigid import moved
 from ..msg import Object, ObjectList
 from ..support.example import SupportInfo
 from .messages import colour_message, matrix, point_message, vector
+from .sensor import Sensor
 
-_OBJECTS, _SELECTION = ("boxes", "names"), ("selection", "selection name")  # namespaces
-_SHOWN_FOR = Duration(sec=15)
-_MOST_POINTS = 3000
-_WHITE, _RED = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0), ColorRGBA(r=1.0, g=0.2, b=0.2, a=1.0)
+# These are the markers' namespaces.
+_BOXES = "boxes"
+_NAMES = "names"
+_SELECTION = "selection"
+_SELECTION_NAME = "selection name"
+
+_SELECTION_LIFETIME = Duration(sec=15)
+_MAX_SELECTION_POINTS = 3000
+_WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+_RED = ColorRGBA(r=1.0, g=0.2, b=0.2, a=1.0)
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _EDGES = np.concatenate([pair for pair in combinations(_CORNERS, 2) if (pair[0] != pair[1]).sum() == 1])
 
 
 class Markers:
+    """Draws markers, and deletes them one by one. DELETEALL would take the other sensors' and the selection's too."""
+
     def __init__(self, publisher: Publisher) -> None:
         self._publisher = publisher
-        self._boxed: set[int] = set()
-        self._selected: int | None = None  # the example whose points are on show
+        self._shown_objects = WeakKeyDictionary[Sensor, set[int]]()
+        self._shown_example: int | None = None
 
-    def boxes(self, found: ObjectList) -> MarkerArray:
-        """It also deletes those that have gone. DELETEALL would take the selection with them."""
-        ids = {thing.id for thing in found.objects}
-        gone, self._boxed = self._boxed - ids, ids
-        drawn = [marker for thing in found.objects for marker in _box(thing, found.header)]
-        return MarkerArray(markers=[*_deleted(_OBJECTS, gone, found.header), *drawn])
+    def show_boxes(self, sensor: Sensor, found: ObjectList) -> None:
+        """Draw a frame's objects, and delete those of the same sensor that have gone."""
+        ids = {each.id for each in found.objects}
+        gone = self._shown_objects.get(sensor, set()) - ids
+        self._shown_objects[sensor] = ids
+        drawn = [marker for each in found.objects for marker in _box_and_name(each, found.header)]
+        self._publisher.publish(MarkerArray(markers=[*_deletions((_BOXES, _NAMES), gone, found.header), *drawn]))
 
-    def clear_boxes(self) -> None:
-        if self._boxed:
-            self._publisher.publish(self.boxes(ObjectList()))
+    def clear_boxes(self, sensor: Sensor) -> None:
+        if self._shown_objects.get(sensor):
+            self.show_boxes(sensor, ObjectList())
 
     def show_selection(self, example: SupportInfo, header: Header, xyz: np.ndarray) -> None:
-        """`xyz` are the example's points, in the header's frame."""
+        """Draw a new example's points, which are given in the header's frame."""
         if not self._publisher.get_subscription_count():
             return
-        xyz = xyz[np.random.default_rng(0).permutation(len(xyz))[:_MOST_POINTS]]
-        colour, extent = _RED if example.negative else _WHITE, float(np.linalg.norm(np.ptp(xyz, axis=0)))
-        dots = Marker(header=header, ns=_SELECTION[0], type=Marker.POINTS, color=colour, lifetime=_SHOWN_FOR)
-        dots.points, dots.scale = (
-            [*map(point_message, xyz)],
-            Vector3(x=example.voxel_size / 2, y=example.voxel_size / 2),
+        xyz = xyz[np.random.default_rng(0).permutation(len(xyz))[:_MAX_SELECTION_POINTS]]
+        colour = _RED if example.negative else _WHITE
+        dots = Marker(
+            header=header,
+            ns=_SELECTION,
+            type=Marker.POINTS,
+            points=[point_message(point) for point in xyz],
+            scale=Vector3(x=example.voxel_size / 2, y=example.voxel_size / 2),
+            color=colour,
+            lifetime=_SELECTION_LIFETIME,
         )
-        text = f"{'not ' * example.negative}{example.class_name}\nexample {example.id}"
-        name = _text(text, header, xyz.mean(0), extent, colour)
-        name.ns, name.lifetime = _SELECTION[1], _SHOWN_FOR
-        self._selected = example.id
+        name = Marker(
+            header=header,
+            ns=_SELECTION_NAME,
+            type=Marker.TEXT_VIEW_FACING,
+            text=f"{'not ' if example.negative else ''}{example.class_name}\nexample {example.id}",
+            pose=Pose(position=point_message(xyz.mean(0))),
+            scale=Vector3(z=_text_height(np.ptp(xyz, axis=0))),
+            color=colour,
+            lifetime=_SELECTION_LIFETIME,
+        )
+        self._shown_example = example.id
         self._publisher.publish(MarkerArray(markers=[dots, name]))
 
     def keep_selection_among(self, examples: list[SupportInfo]) -> None:
-        """An example that has been removed is no longer shown."""
-        if self._selected is not None and all(example.id != self._selected for example in examples):
-            self._selected = None
-            self._publisher.publish(MarkerArray(markers=_deleted(_SELECTION, {0}, Header())))
+        """Delete the selection's markers if its example is no longer one of these."""
+        if self._shown_example is not None and all(example.id != self._shown_example for example in examples):
+            self._shown_example = None
+            self._publisher.publish(MarkerArray(markers=_deletions((_SELECTION, _SELECTION_NAME), [0], Header())))
 
 
-def _box(thing: Object, header: Header) -> tuple[Marker, Marker]:
-    size, colour = vector(thing.size), colour_message(thing.class_id)
-    extent = float(np.linalg.norm(size))
-    box = Marker(header=header, ns=_OBJECTS[0], id=thing.id, type=Marker.LINE_LIST, pose=thing.pose, color=colour)
-    box.points, box.scale = [*map(point_message, _EDGES * size)], Vector3(x=min(0.015 * extent, 0.04))
-    above = moved(matrix(thing.pose.position, thing.pose.orientation), (0, 0, size[2] / 2 + _height(extent)))
-    name = _text(f"{thing.class_name} {thing.id}", header, above, extent, colour)
-    name.ns, name.id = _OBJECTS[1], thing.id
+def _box_and_name(found: Object, header: Header) -> tuple[Marker, Marker]:
+    size = vector(found.size)
+    colour = colour_message(found.class_id)
+    box = Marker(
+        header=header,
+        ns=_BOXES,
+        id=found.id,
+        type=Marker.LINE_LIST,
+        pose=found.pose,
+        points=[point_message(corner) for corner in _EDGES * size],
+        scale=Vector3(x=_line_width(size)),
+        color=colour,
+    )
+    above = moved(matrix(found.pose.position, found.pose.orientation), (0, 0, size[2] / 2 + _text_height(size)))
+    name = Marker(
+        header=header,
+        ns=_NAMES,
+        id=found.id,
+        type=Marker.TEXT_VIEW_FACING,
+        text=f"{found.class_name} {found.id}",
+        pose=Pose(position=point_message(above)),
+        scale=Vector3(z=_text_height(size)),
+        color=colour,
+    )
     return box, name
 
 
-def _text(text: str, header: Header, at: np.ndarray, extent: float, colour: ColorRGBA) -> Marker:
-    pose, scale = Pose(position=point_message(at)), Vector3(z=_height(extent))
-    return Marker(header=header, type=Marker.TEXT_VIEW_FACING, text=text, pose=pose, scale=scale, color=colour)
+def _line_width(size: np.ndarray) -> float:
+    """Return a width in metres that suits a box of this size."""
+    return min(0.015 * float(np.linalg.norm(size)), 0.04)
 
 
-def _height(extent: float) -> float:
-    return min(max(0.12 * extent, 0.02), 0.4)
+def _text_height(size: np.ndarray) -> float:
+    """Return a height in metres that suits a box of this size."""
+    return float(np.clip(0.12 * np.linalg.norm(size), 0.02, 0.4))
 
 
-def _deleted(namespaces: tuple[str, ...], ids: set[int], header: Header) -> list[Marker]:
+def _deletions(namespaces: Iterable[str], ids: Iterable[int], header: Header) -> list[Marker]:
     return [
-        Marker(header=header, ns=ns, id=number, action=Marker.DELETE) for ns in namespaces for number in sorted(ids)
+        Marker(header=header, ns=ns, id=each, action=Marker.DELETE) for ns, each in product(namespaces, sorted(ids))
     ]

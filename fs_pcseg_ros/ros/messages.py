@@ -1,4 +1,4 @@
-"""Between ROS messages and the library's types."""
+"""Converts between ROS messages and the library's types."""
 
 from array import array
 from collections import Counter
@@ -14,14 +14,17 @@ from ..cloud import Cloud
 from ..geometry.rigid import quaternion_of, rigid
 from ..io.palette import class_colour
 from ..io.pointcloud2 import LABELLED_FIELDS, pack_labelled
-from ..segmentation import Segmentation
+from ..segmentation import Object, Segmentation
 from ..support.example import SupportInfo
 
 
 def cloud_message(header: Header, shape: tuple[int, int], fields: Sequence[tuple[str, int]]) -> PointCloud2:
-    """With no data yet. Each of `fields` takes four bytes."""
+    """Return a message that has its layout but no data yet. Each of `fields` is a name and a 4-byte datatype."""
     message = PointCloud2(header=header, height=shape[0], width=shape[1], point_step=4 * len(fields), is_dense=False)
-    message.fields = [PointField(name=n, offset=4 * i, datatype=kind, count=1) for i, (n, kind) in enumerate(fields)]
+    message.fields = [
+        PointField(name=name, offset=4 * index, datatype=datatype, count=1)
+        for index, (name, datatype) in enumerate(fields)
+    ]
     message.row_step = message.point_step * message.width
     return message
 
@@ -33,20 +36,23 @@ def labelled_message(source: PointCloud2, cloud: Cloud, result: Segmentation) ->
 
 
 def as_bytes(values: np.ndarray) -> array:
-    """rclpy takes an `array` as it is, and anything else element by element."""
+    """Return the values' bytes as an `array`, which rclpy copies in one piece and not element by element."""
     data = array("B")
     data.frombytes(values.reshape(-1).view(np.uint8).data)
     return data
 
 
 def is_absent(cloud: PointCloud2) -> bool:
-    """Whether a request left its cloud out, as opposed to giving an empty or a broken one."""
+    """Return whether a request left its cloud out, as opposed to giving an empty or a broken one."""
     return not (cloud.width or cloud.fields or len(cloud.data))
 
 
 def class_messages(supports: list[SupportInfo]) -> list[msg.ClassInfo]:
-    counts = sorted(Counter((s.class_id, s.class_name) for s in supports).items())
-    return [msg.ClassInfo(id=i, name=name, color=colour_message(i), num_supports=count) for (i, name), count in counts]
+    counts = Counter((support.class_id, support.class_name) for support in supports)
+    return [
+        msg.ClassInfo(id=class_id, name=name, color=colour_message(class_id), num_supports=count)
+        for (class_id, name), count in sorted(counts.items())
+    ]
 
 
 def colour_message(class_id: int) -> ColorRGBA:
@@ -56,6 +62,19 @@ def colour_message(class_id: int) -> ColorRGBA:
 
 def support_message(support: SupportInfo) -> msg.SupportInfo:
     return msg.SupportInfo(**{name: getattr(support, name) for name in msg.SupportInfo.get_fields_and_field_types()})
+
+
+def object_message(object_id: int, found: Object) -> msg.Object:
+    x, y, z = found.size.tolist()
+    return msg.Object(
+        id=object_id,
+        class_id=found.class_id,
+        class_name=found.class_name,
+        score=found.score,
+        num_points=found.num_points,
+        pose=pose_message(found.pose),
+        size=Vector3(x=x, y=y, z=z),
+    )
 
 
 def vector(xyz: Point | Vector3) -> np.ndarray:

@@ -1,9 +1,12 @@
-"""The lifecycle node: it builds the parts, connects them, and takes them down again."""
+"""The lifecycle node. It builds the parts, connects them, and takes them down again."""
 
 import gc
 import logging
+import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.msg import SetParametersResult
@@ -11,170 +14,253 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from ..errors import InputError
+from ..models.hub import missing_image_model
 from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
 from . import parameters
+from .announcer import SupportAnnouncer
 from .clicks import Clicks
 from .diagnostics import Diagnostics
-from .intake import Intake
+from .labeller import Labeller
 from .outputs import Outputs
+from .preprocessing import Preprocessor
+from .request_threads import RequestThreads
 from .services import Services
 from .subscription import MatchingSubscription
 from .system.log import RosHandler, explain
+from .teaching import Teacher
 from .transforms import Transforms
-from .worker import Worker
 
-SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+SUCCESS = TransitionCallbackReturn.SUCCESS
+FAILURE = TransitionCallbackReturn.FAILURE
+
+# These are the periods of the node's timers, in seconds.
+_DIAGNOSTICS_PERIOD = 1.0
+_STORE_PERIOD = 0.5
+_INPUT_PERIOD = 0.25
 
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Configured:
+    """The parts that exist from `configure` to `cleanup`."""
+
+    settings: parameters.Settings
+    segmenter: Segmenter
+    transforms: Transforms
+    outputs: Outputs
+    labeller: Labeller
+    teacher: Teacher
+    announcer: SupportAnnouncer
+    threads: RequestThreads
+    services: Services
+    resources: ExitStack
+
+
+@dataclass(frozen=True)
+class _Active:
+    """The parts that exist from `activate` to `deactivate`."""
+
+    clicks: Clicks
+    diagnostics: Diagnostics
+    resources: ExitStack
+
+
 class SegmentNode(LifecycleNode):
-    """Configured, it has its model and store and answers services. Active, it also labels the stream."""
+    """Once configured, it has its model and store and answers services. While active, it also labels its inputs."""
 
     def __init__(self) -> None:
         super().__init__("fs_pcseg")
-        self._settings: parameters.Settings | None = None  # while configured
-        self._diagnostics: Diagnostics | None = None  # while active
-        self._clicks: Clicks | None = None
-        self._worker: Worker | None = None
-        self._configured, self._active = ExitStack(), ExitStack()
-        self.add_on_set_parameters_callback(self._check_parameters)
+        self._configured: _Configured | None = None
+        self._active: _Active | None = None
         parameters.declare(self)
+        self.add_on_set_parameters_callback(self._on_set_parameters)
 
-        package = logging.getLogger("fs_pcseg_ros")
-        package.handlers, package.propagate = [RosHandler(self)], False
-        package.setLevel(logging.INFO)
+        package_log = logging.getLogger("fs_pcseg_ros")
+        package_log.handlers = [RosHandler(self)]
+        package_log.propagate = False
+        package_log.setLevel(logging.INFO)
 
-        self._wall = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
-        self._reports = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._last_report = ""
-        self.create_timer(1.0, self._report, clock=self._wall)
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time may stand still.
+        self._diagnostics_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._logged_status = ""
+        self.create_timer(_DIAGNOSTICS_PERIOD, self._publish_diagnostics, clock=self._steady_clock)
 
     def start(self) -> bool:
+        """Configure and activate the node. Return whether both succeeded."""
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
     def has_failed(self) -> bool:
-        """Whether its worker is dead. That is reported at once, because the process is about to end."""
-        if self._worker is None or self._worker.alive:
-            return False
-        self._report()
-        return True
+        """Return whether a worker thread has died. That is published at once, because the process is about to end."""
+        failed = self._configured is not None and self._configured.labeller.scheduler.failed
+        if failed:
+            self._publish_diagnostics()
+        return failed
 
     def release(self) -> None:
-        self._active.close()
-        self._configured.close()
+        """Take down whatever is up."""
+        self._deactivate()
+        if self._configured is not None:
+            self._configured.resources.close()
+            self._configured = None
+            gc.collect()  # The model may be in a reference cycle, and configuring again must not hold two of it.
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        settings = parameters.read(self)
-        store = settings.store_folder(self.get_namespace())
         try:
-            with ExitStack() as parts:
-                self._transforms = Transforms(self, settings.fixed_frame, settings.tf_timeout)
-                parts.callback(self._transforms.close)
-                self._intake = Intake(self._transforms, settings)
-                self._segmenter = Segmenter(
-                    settings.model,
-                    settings.device,
-                    store,
-                    voxel_size=settings.voxel_size or None,
-                    image_model=settings.image_model or None,
-                    min_confidence=self.get_parameter("min_confidence").value,
-                )
-                parts.callback(self._segmenter.close)
-                self._segmenter.warm_up()
-                release_team()
-                self._outputs = Outputs(self)
-                parts.callback(self._outputs.close)
-                self._offered = Services(self, self._segmenter, self._intake, self._outputs.markers)
-                parts.callback(self._offered.close)
-                self._every(0.5, self._offered.watch_store, parts)
-                parts.callback(self._forget)
-                self._settings, self._configured = settings, parts.pop_all()
-        except Exception as error:  # rclpy would swallow it
+            self._configured = self._configure(parameters.read(self))
+        except Exception as error:  # rclpy would swallow it.
             explain(error, "cannot start")
             return FAILURE
-        _log.info("store %s has the classes: %s", store, ", ".join(self._segmenter.classes.values()) or "none")
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._configured is not None
         try:
-            self._activate()
+            self._active = self._activate(self._configured)
         except Exception as error:
-            self._active.close()
             explain(error, "cannot activate")
             return FAILURE
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._active.close()
+        self._deactivate()
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._offered.busy:
+        if self._configured is not None and self._configured.services.busy:
             _log.warning("cannot clean up while a request is being answered; try again")
             return FAILURE
-        self._configured.close()
+        self.release()
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._active.close()
-        return self.on_cleanup(state) if self._settings else SUCCESS
+        self._deactivate()
+        return self.on_cleanup(state)
 
     def on_error(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.release()
         return SUCCESS
 
-    def _activate(self) -> None:
-        assert self._settings
-        worker = self._worker = self._offered.worker = Worker(self._segmenter, self._intake, self._outputs)
-        self._active.callback(self._outputs.markers.clear_boxes)
-        self._active.callback(worker.stop)
-        self._active.callback(self._pause)
-        subscription = MatchingSubscription(self, self._settings.input, self._settings.input_reliability, worker.offer)
-        self._active.callback(subscription.close)
-        self._every(0.25, subscription.rematch, self._active)
-        self._clicks = Clicks(self, self._offered, worker, self._transforms)
-        self._active.callback(self._clicks.close)
-        self._every(0.25, self._clicks.tick, self._active)
-        self._diagnostics = Diagnostics(self, self._segmenter, subscription, worker)
-        _log.info("labelling %s as %s", subscription.topic, self._outputs.labelled_topic)
+    def _configure(self, settings: parameters.Settings) -> _Configured:
+        with ExitStack() as resources:
+            transforms = resources.enter_context(closing(Transforms(self, settings.tf_timeout)))
+            preprocessor = Preprocessor(transforms, settings)
+            segmenter = resources.enter_context(closing(self._load_segmenter(settings)))
+            outputs = resources.enter_context(closing(Outputs(self)))
+            labeller = Labeller(
+                segmenter,
+                preprocessor,
+                transforms,
+                outputs,
+                self.get_clock(),
+                accumulate_frames=settings.accumulate_frames,
+                expects_clicks=lambda: bool(self.get_parameter("teach_class").value),
+            )
+            teacher = Teacher(segmenter, preprocessor, transforms, labeller, outputs.markers)
+            threads = RequestThreads()
+            announcer = resources.enter_context(closing(SupportAnnouncer(self, segmenter, outputs.markers, threads)))
+            services = resources.enter_context(
+                closing(Services(self, segmenter, labeller, teacher, announcer, threads))
+            )
+            resources.callback(threads.close)  # Its jobs use all of the above, so it is closed before them.
+            self._every(_STORE_PERIOD, announcer.watch_store, resources)
+            return _Configured(
+                settings=settings,
+                segmenter=segmenter,
+                transforms=transforms,
+                outputs=outputs,
+                labeller=labeller,
+                teacher=teacher,
+                announcer=announcer,
+                threads=threads,
+                services=services,
+                resources=resources.pop_all(),
+            )
 
-    def _every(self, seconds: float, callback: Callable[[], None], lasting: ExitStack) -> None:
-        lasting.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._wall))
+    def _load_segmenter(self, settings: parameters.Settings) -> Segmenter:
+        store = settings.store_folder(self.get_namespace())
+        segmenter = Segmenter(
+            settings.model,
+            settings.device,
+            store,
+            voxel_size=settings.voxel_size or None,
+            image_model=settings.image_model_folder,
+            min_confidence=settings.min_confidence,
+            download=False,
+        )
+        with ExitStack() as on_failure:
+            on_failure.callback(segmenter.close)
+            segmenter.warm_up()
+            on_failure.pop_all()
+        release_team()
+        if segmenter.uses_image_model and (problem := missing_image_model(settings.image_model_folder)):
+            _log.warning("only clouds without colour can be labelled: %s", problem)
+        _log.info("store %s has the classes: %s", store, ", ".join(segmenter.classes.values()) or "none")
+        return segmenter
 
-    def _pause(self) -> None:
-        self._worker = self._offered.worker = self._diagnostics = self._clicks = None
+    def _activate(self, parts: _Configured) -> _Active:
+        labeller = parts.labeller
+        with ExitStack() as resources:
+            labeller.start()
+            resources.callback(labeller.stop)
+            subscriptions = []
+            # Two names may resolve to one topic, whose frames must not be labelled twice.
+            for topic, name in {self.resolve_topic_name(name): name for name in parameters.input_topics(self)}.items():
+                receive = partial(labeller.receive, topic)
+                subscription = MatchingSubscription(self, name, parts.settings.input_reliability, receive)
+                subscriptions.append(resources.enter_context(closing(subscription)))
+                _log.info("labelling %s as %s", topic, self.resolve_topic_name("labelled_points"))
+            clicks = Clicks(self, labeller, parts.teacher, parts.announcer, parts.transforms, parts.threads)
+            resources.callback(clicks.close)
 
-    def _forget(self) -> None:
-        self._settings = None
-        del self._segmenter, self._offered, self._outputs, self._intake, self._transforms
-        gc.collect()  # the model is in a cycle, and configuring again must not hold two of it
+            def watch_inputs() -> None:
+                for subscription in subscriptions:
+                    subscription.rematch()
+                labeller.forget_departed({each.topic for each in subscriptions if each.publishers})
+                clicks.check_timeout()
 
-    def _check_parameters(self, changes: list[Parameter]) -> SetParametersResult:
-        for change in changes:
-            if change.name in parameters.FIELDS:
-                reason = parameters.objection(change.name, change.value)
-                if change.name in parameters.LIVE:
-                    if self._clicks and change.name.startswith("teach"):
-                        self._clicks.touch()
-                elif not reason and self._settings and change.value != getattr(self._settings, change.name):
-                    reason = f"{change.name} is read when the node is configured: deactivate it and clean it up first"
-                if reason:
-                    return SetParametersResult(successful=False, reason=reason)
-        for change in changes:
-            if change.name == "min_confidence" and self._settings:
-                self._segmenter.min_confidence = change.value
+            self._every(_INPUT_PERIOD, watch_inputs, resources)
+            image_model = parts.settings.image_model_folder
+            diagnostics = Diagnostics(self, parts.segmenter, labeller, parts.outputs, subscriptions, image_model)
+            return _Active(clicks=clicks, diagnostics=diagnostics, resources=resources.pop_all())
+
+    def _deactivate(self) -> None:
+        if self._active is not None:
+            self._active.resources.close()
+            self._active = None
+
+    def _every(self, seconds: float, callback: Callable[[], None], resources: ExitStack) -> None:
+        resources.callback(self.destroy_timer, self.create_timer(seconds, callback, clock=self._steady_clock))
+
+    def _on_set_parameters(self, changes: list[Parameter]) -> SetParametersResult:
+        ours = [change for change in changes if change.name in parameters.FIELDS]
+        try:
+            for change in ours:
+                parameters.validate_change(self, change, configured=self._configured is not None)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        for change in ours:
+            if change.name == "min_confidence" and self._configured is not None:
+                self._configured.segmenter.min_confidence = change.value
+            if change.name.startswith("teach_") and self._active is not None:
+                self._active.clicks.restart_timeout()
         return SetParametersResult(successful=True)
 
-    def _report(self) -> None:
-        idle = DiagnosticStatus(level=DiagnosticStatus.WARN, message="inactive" if self._settings else "not configured")
-        status = self._diagnostics.status() if self._diagnostics else idle
-        status.name = self.get_fully_qualified_name()
-        report = DiagnosticArray(status=[status])
+    def _publish_diagnostics(self) -> None:
+        if self._active is not None:
+            statuses = self._active.diagnostics.statuses()
+        else:
+            state = "not configured" if self._configured is None else "inactive"
+            name = self.get_fully_qualified_name()
+            statuses = [DiagnosticStatus(name=name, level=DiagnosticStatus.WARN, message=state)]
+        report = DiagnosticArray(status=statuses)
         report.header.stamp = self.get_clock().now().to_msg()
-        self._reports.publish(report)
-        # The worker logs its own problems, throttled.
-        if status.message != self._last_report and not status.message.startswith("dropping"):
-            _log.info("%s", status.message)
-        self._last_report = status.message
+        self._diagnostics_publisher.publish(report)
+        message = statuses[0].message
+        # The message of a failed look-up has changing stamps in it, which must not fill the log.
+        wording = re.sub(r"\d+", "", message)
+        if wording != self._logged_status and "dropping clouds" not in message:  # Those are logged as they happen.
+            _log.info("%s", message)
+        self._logged_status = wording

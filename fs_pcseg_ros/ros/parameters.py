@@ -1,7 +1,7 @@
 """The node's parameters: each one's default, description and valid values, in one place."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,36 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.validate_topic_name import validate_topic_name
 
 from ..errors import InputError
 from ..support.example import check_class_name, is_voxel_size
 from ..support.store import default_folder
 
+# These can be set at any time. All others are read when the node is configured.
+LIVE = ("min_confidence", "filter_classes", "teach_class", "teach_negative", "teach_specific", "teach_timeout")
+# These name files, so they keep their values from the launch unless `allow_repointing` is true.
+PATHS = ("store", "model", "image_model")
 
-def _parameter(default: Any, description: str, rule: str = "", check: Any = lambda value: True) -> Any:
+
+def _parameter(default: Any, description: str, rule: str = "", check: Callable[[Any], Any] = lambda _: True) -> Any:
+    """`rule` completes the sentence "It must be ...", and `check` tests it."""
     return field(default=default, metadata={"description": description, "rule": rule, "check": check})
 
 
-def _is_topic(name: str) -> bool:
+def _as_list(value: Any) -> list[Any]:
+    """A parameter that takes a list of names also takes a single name."""
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def _are_names(value: Any) -> bool:
+    return all(isinstance(name, str) for name in _as_list(value))
+
+
+def _are_topics(value: Any) -> bool:
     try:
-        return bool(validate_topic_name(name))
+        return bool(value) and _are_names(value) and all(map(validate_topic_name, _as_list(value)))
     except InvalidTopicNameException:
         return False
 
@@ -35,112 +51,192 @@ def _is_class(name: str) -> bool:
 
 
 def _is_corner(value: Any) -> bool:
-    return isinstance(value, Sequence) and len(value) == 3 and all(type(v) in (int, float) and v == v for v in value)
-
-
-def _are_names(value: Any) -> bool:
-    return isinstance(value, Sequence) and all(isinstance(name, str) for name in value)
+    coordinates = _as_list(value)
+    return len(coordinates) == 3 and all(type(each) in (int, float) and each == each for each in coordinates)
 
 
 @dataclass(frozen=True)
 class Settings:
-    input: str = _parameter("points", "The PointCloud2 topic to label.", "a topic's name", _is_topic)
+    """The values of the node's parameters."""
+
+    input: str | Sequence[str] = _parameter(
+        "points",
+        "The PointCloud2 topic to label, or a list of such topics.",
+        "a topic's name, or a list of them",
+        _are_topics,
+    )
     input_reliability: str = _parameter(
         "auto",
-        "The reliability of that subscription. auto matches the publisher.",
+        "The reliability QoS of the input subscriptions. With auto, each one matches its publishers.",
         "auto, reliable or best_effort",
         lambda value: value in ("auto", "reliable", "best_effort"),
     )
     model: str = _parameter(
-        "default", "The model.", "default, scat, capsule, attmpti, protonet or a checkpoint's path", bool
+        "default",
+        "The segmentation model, by its name or by the path of a checkpoint.",
+        "default, scat, capsule, attmpti, protonet or a checkpoint's path",
+        bool,
     )
     device: str = _parameter(
         "auto",
-        "Where to compute. auto takes CUDA where it exists.",
+        "The device on which inference runs. With auto, CUDA is used if it is available.",
         "auto, cpu, cuda or cuda:N",
         re.compile(r"auto|cpu|cuda(:\d+)?").fullmatch,
     )
-    image_model: str = _parameter("", "A folder that holds DINOv2-S. Empty: its hub's cache.")
-    store: str = _parameter("", "The folder in which examples are kept. Empty: $ROS_HOME/fs_pcseg/<namespace>.")
-    fixed_frame: str = _parameter("", 'A TF frame with z up. Empty: "up" is estimated from each cloud.')
+    image_model: str = _parameter(
+        "",
+        "A folder that holds the DINOv2-S weights, which clouds with colour need. "
+        "If it is empty, they are read from the Hugging Face cache, which `fs-pcseg download` fills.",
+    )
+    store: str = _parameter(
+        "", "The folder in which examples are stored. If it is empty, $ROS_HOME/fs_pcseg/<namespace> is used."
+    )
+    allow_repointing: bool = _parameter(
+        False, "Whether store, model and image_model may be changed at run time. It can only be set at launch."
+    )
+    fixed_frame: str = _parameter(
+        "",
+        "A TF frame whose z axis points up. If it is empty, the node uses odom, map, world, base_footprint or "
+        "base_link where TF connects one to the sensor, and otherwise estimates gravity from each cloud.",
+    )
     tf_timeout: float = _parameter(
-        0.2, "Seconds to wait for a cloud's transform.", "from 0 to 10", lambda value: 0 <= value <= 10
+        0.2, "The longest time, in seconds, to wait for a cloud's transform.", "from 0 to 10", lambda s: 0 <= s <= 10
     )
     voxel_size: float = _parameter(
         0.0,
-        "The voxels' size in metres. 0: chosen from the scene and from what was taught.",
+        "The edge length of a voxel, in metres. 0 chooses it from the scene and from the examples.",
         "0, or from 0.001 to 1",
-        lambda value: value == 0 or is_voxel_size(value),
+        lambda metres: metres == 0 or is_voxel_size(metres),
     )
-    min_range: float = _parameter(0.0, "Nearer points are not looked at.", "0 or more metres", lambda value: value >= 0)
+    min_range: float = _parameter(
+        0.0,
+        "Points nearer to the sensor than this, in metres, are ignored and labelled background.",
+        "0 or more metres",
+        lambda metres: metres >= 0,
+    )
     max_range: float = _parameter(
-        0.0, "Nor are farther ones. 0: no limit.", "0 or more metres", lambda value: value >= 0
+        0.0,
+        "Points farther from the sensor than this, in metres, are ignored and labelled background. 0 means no limit.",
+        "0 or more metres",
+        lambda metres: metres >= 0,
     )
-    crop_min: Sequence[float] = _parameter((0.0,) * 3, "The crop box's lowest corner.", "[x, y, z]", _is_corner)
+    crop_min: Sequence[float] = _parameter(
+        (0.0, 0.0, 0.0),
+        "The minimum corner of the crop box, in metres. Points outside the box are ignored and labelled background.",
+        "[x, y, z]",
+        _is_corner,
+    )
     crop_max: Sequence[float] = _parameter(
-        (0.0,) * 3, "Its highest. The same as crop_min: no box.", "[x, y, z]", _is_corner
+        (0.0, 0.0, 0.0),
+        "The maximum corner of the crop box, in metres. If it equals crop_min, nothing is cropped.",
+        "[x, y, z]",
+        _is_corner,
     )
-    crop_frame: str = _parameter("", "The crop box's frame. Empty: the cloud's.")
-    crop_negative: bool = _parameter(False, "Leave out what is inside the box, such as the robot, and keep the rest.")
+    crop_frame: str = _parameter("", "The TF frame of the crop box. If it is empty, each cloud's own frame is used.")
+    crop_negative: bool = _parameter(
+        False, "Whether to ignore the points inside the crop box, such as the robot's body, instead of those outside."
+    )
     accumulate_frames: int = _parameter(
         1,
-        "How many sweeps are merged, through fixed_frame, to label one.",
+        "The number of a sensor's sweeps that are merged to label each one. More than 1 needs fixed_frame.",
         "from 1 to 50",
-        lambda value: 1 <= value <= 50,
+        lambda count: 1 <= count <= 50,
     )
     min_confidence: float = _parameter(
-        0.0, "A point whose class is less probable than this is background.", "from 0 to 1", lambda v: 0 <= v <= 1
+        0.0,
+        "A point whose class has a lower probability than this is labelled background.",
+        "from 0 to 1",
+        lambda probability: 0 <= probability <= 1,
     )
     filter_classes: Sequence[str] = _parameter(
-        ("",), "The classes that go to selected_points, and not to remaining_points.", "a list of names", _are_names
+        ("",),
+        "The classes whose points are published on selected_points. All other points go to remaining_points.",
+        "a list of names",
+        _are_names,
     )
     teach_class: str = _parameter(
         "",
-        "While it names a class, each click on clicked_point adds an example.",
+        "While this names a class, each click on clicked_point adds an example of that class.",
         "a class's name, or empty",
         _is_class,
     )
-    teach_negative: bool = _parameter(False, "Clicks are corrections: the thing clicked is not teach_class.")
-    teach_timeout: float = _parameter(
-        60.0, "Seconds without a click after which teach_class is emptied.", "above 0", lambda value: value > 0
+    teach_negative: bool = _parameter(
+        False, "Whether clicks are corrections, which say that the clicked object is not of teach_class."
     )
-    autostart: bool = _parameter(True, "Configure and activate at start. False leaves that to a lifecycle manager.")
+    teach_specific: bool = _parameter(
+        False, "Whether clicks teach one specific object, such as a product, and not every object of its kind."
+    )
+    teach_timeout: float = _parameter(
+        60.0,
+        "The time without a click, in seconds, after which teach_class, teach_negative and teach_specific are reset.",
+        "above 0",
+        lambda seconds: seconds > 0,
+    )
+    autostart: bool = _parameter(
+        True, "Whether the node configures and activates itself. False leaves that to a lifecycle manager."
+    )
+
+    @property
+    def image_model_folder(self) -> Path | None:
+        return Path(self.image_model).expanduser() if self.image_model else None
 
     def store_folder(self, namespace: str) -> Path:
         return Path(self.store).expanduser() if self.store else default_folder(namespace)
 
 
 FIELDS = {entry.name: entry for entry in fields(Settings)}
-# The others are read on configuring.
-LIVE = ("min_confidence", "filter_classes", "teach_class", "teach_negative", "teach_timeout")
 
 
 def declare(node: Node) -> None:
+    """Declare every parameter. Raises InputError if one was launched with a value that it cannot have."""
     for name, entry in FIELDS.items():
         descriptor = ParameterDescriptor(
             description=entry.metadata["description"],
             additional_constraints=entry.metadata["rule"],
-            dynamic_typing=entry.type not in (str, bool, int),  # so that `0` is as good as `0.0`
+            read_only=name == "allow_repointing",
+            dynamic_typing=entry.type not in (str, bool, int),  # This lets `0` stand for `0.0`, and a name for a list.
         )
-        node.declare_parameter(
-            name, list(entry.default) if isinstance(entry.default, tuple) else entry.default, descriptor
-        )
+        default = list(entry.default) if isinstance(entry.default, tuple) else entry.default
+        if node.declare_parameter(name, default, descriptor).value is None and isinstance(default, list):
+            # In a parameter file, `[]` has no type, and rclpy reads it as no value at all.
+            node.set_parameters([Parameter(name, value=default)])
+        validate(name, node.get_parameter(name).value)
 
 
 def read(node: Node) -> Settings:
-    return Settings(**{name: node.get_parameter(name).value for name in FIELDS if name not in LIVE})
+    """Return the current values."""
+    return Settings(**{name: node.get_parameter(name).value for name in FIELDS})
+
+
+def input_topics(node: Node) -> list[str]:
+    """Return the names in `input`, as they were given."""
+    return _as_list(node.get_parameter("input").value)
 
 
 def filter_classes(node: Node) -> list[str]:
-    value = node.get_parameter("filter_classes").value
-    return [name.strip() for name in ([value] if isinstance(value, str) else value) if name.strip()]
+    """Return the names in `filter_classes`, without the empty one that stands for an empty list."""
+    return [name.strip() for name in _as_list(node.get_parameter("filter_classes").value) if name.strip()]
 
 
-def objection(name: str, value: Any) -> str:
-    """Why a parameter cannot have this value; empty if it can."""
+def validate(name: str, value: Any) -> None:
+    """Raise InputError if the parameter cannot have this value."""
     entry = FIELDS[name]
-    listed = isinstance(entry.default, tuple)  # its own check looks at the type
-    typed = listed or type(value) is entry.type or (entry.type is float and type(value) is int)
-    if typed and entry.metadata["check"](value):
-        return ""
-    return f"{name} must be {entry.metadata['rule'] or f'a {type(entry.default).__name__}'}, not {value!r}"
+    if entry.type is float:
+        well_typed = type(value) in (int, float)
+    else:
+        well_typed = type(value) is entry.type or entry.type not in (str, bool, int)  # A list's check tests its type.
+    if not (well_typed and entry.metadata["check"](value)):
+        rule = entry.metadata["rule"] or f"a {type(entry.default).__name__}"
+        raise InputError(f"{name} must be {rule}, not {value!r}")
+
+
+def validate_change(node: Node, change: Parameter, configured: bool) -> None:
+    """Raise InputError if a running node must refuse this change to one of its parameters."""
+    name = change.name
+    validate(name, change.value)
+    if name in LIVE or change.value == node.get_parameter(name).value:
+        return
+    if name in PATHS and not node.get_parameter("allow_repointing").value:
+        raise InputError(f"{name} can only be set at launch, unless the node is launched with allow_repointing:=true")
+    if configured:
+        raise InputError(f"{name} is read when the node is configured: deactivate it and clean it up first")

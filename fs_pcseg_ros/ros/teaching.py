@@ -1,74 +1,99 @@
-"""From an AddSupport request to a stored example."""
+"""Teaches the segmenter from a frame and a selection, whether they come from `add_support` or from a click."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
 
-from ..errors import InputError
-from ..geometry.rigid import moved, quaternion_of
+from ..cloud import Cloud
+from ..geometry.rigid import moved, quaternion_of, rigid
 from ..segmenter import Segmenter
-from ..srv import AddSupport
-from ..stream.stream import upright_pose
-from ..support.example import SupportInfo, check_class_name
+from ..stream import upright_pose
 from ..support.selection import Box
-from .intake import Intake
-from .messages import is_absent, matrix, vector
+from ..support.teach import TeachResult
+from .frame import Frame
+from .labeller import Labeller
+from .markers import Markers
+from .preprocessing import Preprocessor
+from .sensor import Sensor
+from .transforms import Transforms
 
 
-def teach(
-    request: AddSupport.Request,
-    latest: PointCloud2 | None,
-    last_up: np.ndarray | None,
-    segmenter: Segmenter,
-    intake: Intake,
-) -> tuple[SupportInfo, Header, np.ndarray]:
-    """`latest` is the stream's newest frame, and `last_up` the direction that the stream takes as up.
+@dataclass(frozen=True)
+class TeachRequest:
+    """What to learn. It has at most one of `mask`, `clicks` and `box`. With none, the whole cloud is a cut-out."""
 
-    Returns the example, and its cloud's header and marked points.
-    """
-    check_class_name(request.class_name)
-    kind = _kind_of_selection(request)
-    message = latest if is_absent(request.cloud) else request.cloud
-    if message is None:
-        raise InputError("the request has no cloud, and none has been received yet")
-    # A mask is for this frame's points alone. A cut-out is not a view from the sensor, so no range applies to it.
-    transforms, header = intake.transforms, message.header
-    cloud = transforms.posed(message) if kind == "cut-out" else intake.take(message, context=kind != "mask")[1]
-    same_sensor = latest is not None and latest.header.frame_id == header.frame_id
-
-    mask, box, clicks, frame = None, None, None, request.frame_id or header.frame_id
-    if kind == "mask":
-        mask = np.frombuffer(request.mask, np.uint8)
-    elif kind == "box":
-        pose = transforms.lookup(header.frame_id, frame, header) @ matrix(request.box_center, request.box_orientation)
-        box = Box(pose[:3, 3], vector(request.box_size), quaternion_of(pose))
-    elif kind == "cut-out" and same_sensor and cloud.pose is None:
-        # A cut-out has no floor to be levelled by, so it borrows "up" from its sensor's view of the whole scene.
-        up = segmenter.encode(intake.take(latest, context=False)[1]).up if last_up is None else last_up
-        cloud.pose = None if up is None else upright_pose(up)
-
-    encoded = segmenter.encode(cloud, last_up=last_up if same_sensor else None)
-    if kind == "clicks":
-        pose = transforms.lookup(header.frame_id, frame, header)
-        clicks = moved(pose, [*map(vector, request.clicks)])
-    example = segmenter.teach(
-        request.class_name,
-        encoded,
-        clicks=clicks,
-        mask=mask,
-        box=box,
-        exhaustive=request.exhaustive,
-        negative=request.negative,
-        source=header.frame_id,
-    )
-    return example, header, cloud.xyz[example.mask]
+    class_name: str
+    frame: Frame
+    sensor: Sensor | None  # The sensor that took the frame, if it is one of those that are streaming.
+    mask: np.ndarray | None = None
+    clicks: np.ndarray | None = None  # Its shape is (n, 3).
+    box: Box | None = None
+    frame_id: str = ""  # The TF frame of the clicks or the box. If it is empty, they are in the cloud's frame.
+    exhaustive: bool = False
+    negative: bool = False
+    specific: bool = False
 
 
-def _kind_of_selection(request: AddSupport.Request) -> str:
-    boxed = vector(request.box_size).any() or vector(request.box_center).any()
-    given = [kind for kind, used in (("mask", request.mask), ("clicks", request.clicks), ("box", boxed)) if used]
-    if len(given) > 1:
-        raise InputError(f"give one selection, not {' and '.join(given)}")
-    if not given and is_absent(request.cloud):
-        raise InputError("say what to learn: give a mask, clicks or a box, or a cloud that holds only the object")
-    return given[0] if given else "cut-out"
+class Teacher:
+    """Brings a request's cloud and selection into one TF frame, and hands them to `Segmenter.teach`."""
+
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        preprocessor: Preprocessor,
+        transforms: Transforms,
+        labeller: Labeller,
+        markers: Markers,
+    ) -> None:
+        self._segmenter = segmenter
+        self._preprocessor = preprocessor
+        self._transforms = transforms
+        self._labeller = labeller
+        self._markers = markers
+
+    def teach(self, request: TeachRequest) -> TeachResult:
+        """Store the example, and show its points in RViz."""
+        frame = request.frame
+        to_cloud = np.eye(4)
+        if request.clicks is not None or request.box is not None:
+            to_cloud = self._transforms.lookup(frame.frame_id, request.frame_id or frame.frame_id, frame)
+        with self._labeller.throttled():
+            cloud = self._cloud(request)
+            taught = self._segmenter.teach(
+                request.class_name,
+                self._segmenter.encode(cloud, last_up=request.sensor.stream.up if request.sensor else None),
+                mask=request.mask,
+                clicks=None if request.clicks is None else moved(to_cloud, request.clicks),
+                box=None if request.box is None else _moved_box(to_cloud, request.box),
+                exhaustive=request.exhaustive,
+                negative=request.negative,
+                specific=request.specific,
+                source=frame.frame_id,
+            )
+        self._markers.show_selection(taught, frame.message.header, cloud.xyz[taught.mask])
+        return taught
+
+    def _cloud(self, request: TeachRequest) -> Cloud:
+        if request.mask is not None:  # A mask covers this frame's points alone, so no other sweeps are merged.
+            return self._preprocessor.prepare(request.frame).cloud
+        if request.clicks is None and request.box is None:
+            return self._cut_out(request.frame, request.sensor)
+        sweeps = request.sensor.sweeps.around(request.frame.seconds) if request.sensor else []
+        return self._preprocessor.prepare(request.frame, sweeps).cloud
+
+    def _cut_out(self, frame: Frame, sensor: Sensor | None) -> Cloud:
+        """A cut-out is not a view from the sensor, so no range or crop box applies to it."""
+        cloud = self._preprocessor.prepare(frame, crop=False).cloud
+        if cloud.pose is not None or sensor is None:
+            return cloud
+        # It has no floor to estimate gravity from, so it borrows "up" from its sensor's view of the whole scene.
+        up = sensor.stream.up
+        if up is None:
+            up = self._segmenter.encode(self._preprocessor.prepare(sensor.recent.latest).cloud).up
+        pose = None if up is None else upright_pose(up)
+        return Cloud(cloud.xyz, rgb=cloud.rgb, intensity=cloud.intensity, pose=pose)
+
+
+def _moved_box(transform: np.ndarray, box: Box) -> Box:
+    pose = transform @ rigid(box.centre, box.orientation)
+    return Box(centre=pose[:3, 3], size=box.size, orientation=quaternion_of(pose))

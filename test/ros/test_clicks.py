@@ -18,20 +18,18 @@ from fs_pcseg_ros.srv import RemoveSupport
 
 @pytest.fixture
 def armed(running, lesson):
-    assert running.set(teach_class="person", teach_negative=False, teach_timeout=60).successful
+    assert running.set(teach_class="person", teach_negative=False, teach_specific=False, teach_timeout=60).successful
     running.label(camera_message(colourless(lesson)))
     yield running
     running.set(teach_class="")
 
 
-@pytest.mark.parametrize("topic", ["/clicked_point", "clicked_point"])
-def test_a_click_teaches_shows_its_selection_and_can_be_undone(armed, lesson, query, topic):
+def test_a_click_teaches_shows_its_selection_and_can_be_undone(armed, lesson, query):
     person = lesson.cloud.xyz[lesson.mask("person")]
     with armed.listening(MarkerArray, "markers") as arrays:
-        armed.click(np.median(person, 0), FRAME, topic)
-        dots, name = armed.wait_for(lambda: [a for a in arrays if a.markers and a.markers[0].ns == "selection"])[
-            0
-        ].markers
+        armed.click(np.median(person, 0), FRAME)
+        selections = armed.wait_for(lambda: [a for a in arrays if a.markers and a.markers[0].ns == "selection"])
+        dots, name = selections[0].markers
         (example,) = armed.supports()
         assert name.text == f"person\nexample {example.id}" and f"{{support_id: {example.id}}}" in armed.log
         assert np.linalg.norm(np.mean([*map(vector, dots.points)], 0) - person.mean(0)) < 0.1
@@ -58,6 +56,21 @@ def test_a_still_cloud_is_labelled_again_and_a_correction_is_stored_as_one(armed
     assert armed.set(teach_negative=True).successful
     armed.click(np.median(lesson.cloud.xyz[lesson.mask("sofa")], 0), FRAME)
     armed.wait_for(lambda: [example.negative for example in armed.supports()] == [False, True])
+
+
+def test_a_click_can_teach_a_specific_object(armed, lesson):
+    assert armed.set(teach_specific=True).successful
+    armed.click(np.median(lesson.cloud.xyz[lesson.mask("person")], 0), FRAME)
+    assert [example.specific for example in armed.wait_for(armed.supports)] == [True]
+
+
+def test_a_click_in_another_namespace_teaches_nothing(armed, lesson):
+    armed.click(np.median(lesson.cloud.xyz[lesson.mask("person")], 0), FRAME, "/clicked_point")
+    armed.wait_for(
+        lambda: f"set the topic of RViz's Publish Point tool to {armed.namespace}/clicked_point" in armed.log
+    )
+    assert "either" in armed.call(RemoveSupport, "remove_support").message  # It would be answered after the click.
+    assert armed.supports() == []
 
 
 def test_stray_clicks_are_not_stored(armed, lesson):

@@ -16,21 +16,22 @@ from store_helpers import execute
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.io.pointcloud2 import read_fields
-from fs_pcseg_ros.ros.demo.camera import camera_message
+from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
 from fs_pcseg_ros.ros.messages import as_bytes
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 from fs_pcseg_ros.srv import AddSupport, RemoveSupport, Segment
 
-# The real node, but that a frame's name can make its stream fail.
+# This is the real node, except that it is impatient and that a frame's name can make its stream fail.
 SABOTAGED = """
 import sys, time, torch
 sys.path = list(filter(None, sys.path))
-from fs_pcseg_ros.ros import diagnostics
+from fs_pcseg_ros.ros import diagnostics, labeller
 from fs_pcseg_ros.ros.main import main
 from fs_pcseg_ros.stream import Stream
 
 FAULTS = {"memory": torch.OutOfMemoryError("CUDA out of memory"), "bug": KeyError(7), "death": SystemExit("gone")}
-segment, diagnostics._STUCK = Stream.segment, 1.0
+segment = Stream.segment
+diagnostics._STUCK = labeller._FORGET_AFTER = 1.0
 
 def sabotaged(stream, cloud):
     time.sleep(3 * (stream.source == "hang"))
@@ -59,7 +60,16 @@ def test_a_fault_costs_its_frame_and_a_dead_worker_ends_the_node(robot, small):
         assert robot.status.level != DiagnosticStatus.OK
         assert np.array_equal(labels_of(robot.label(good)), expected)
     assert robot.values["rejected"] == "2"
+
+    # The last frame of a camera that has been switched off can no longer be used by whoever asks.
+    robot.node.destroy_publisher(robot.camera)
+    robot.wait_for(lambda: robot.values["sensors"] == "0")
+    assert "none has been received" in robot.teach("floor", small.mask("floor")).message
+
     bad.header.frame_id = "death"
+    robot.camera = robot.node.create_publisher(PointCloud2, "points", 5)
+    robot.wait_for(robot.camera.get_subscription_count)
+    robot.pause(0.3)
     robot.camera.publish(bad)
     robot.wait_for(lambda: "the worker has died" in robot.status.message)
     assert robot.status.level == DiagnosticStatus.ERROR and robot.process.wait(60) == 1
@@ -172,7 +182,10 @@ def test_two_nodes_and_several_clients_under_full_load(running, robot, small):
         teacher, asker = client.create_client(AddSupport, "add_support"), client.create_client(Segment, "segment")
         running.wait_for(teacher.service_is_ready)
         running.wait_for(asker.service_is_ready)
-        asked += [teacher.call_async(AddSupport.Request(class_name=f"{number} {i}", mask=mask)) for i in range(3)]
+        asked += [
+            teacher.call_async(AddSupport.Request(class_name=f"{number} {i}", mask=mask, sensor=FRAME))
+            for i in range(3)
+        ]
         asked += [asker.call_async(request) for request in (Segment.Request(), Segment.Request(cloud=frame))]
     running.wait_for(lambda: executor.spin_once(0) or all(future.done() for future in asked))
     running.node.destroy_timer(timer)

@@ -20,6 +20,7 @@ def teach_label_and_restart(robot, lesson, mask, query, truth):
 
 
 def test_teach_label_kill_and_label_again(robot, lesson, query):
+    # The chairs are all found, but they reach an IoU of only 0.62, because the sofa is taken for a chair too.
     assert teach_label_and_restart(robot, lesson.cloud, lesson.mask("chair"), query.cloud, query.mask("chair")) > 0.6
     assert (robot.folder / "fs_pcseg" / robot.namespace[1:] / "supports.sqlite3").exists()
     assert robot.stop(signal.SIGTERM) == 0

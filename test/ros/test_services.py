@@ -18,8 +18,9 @@ def point(xyz, kind=Point):
     return kind(**dict(zip("xyz", map(float, xyz), strict=True)))
 
 
+# A cut-out has no background to learn from, and that of the person finds only a fifth of the other room's person.
 @pytest.mark.parametrize(
-    ("how", "name"), [("mask", "sofa"), ("box", "person"), ("click", "person"), ("cut-out", "table")]
+    ("how", "name"), [("mask", "person"), ("box", "person"), ("click", "person"), ("cut-out", "table")]
 )
 def test_each_selection_teaches_from_the_stream(how, name, running, lesson, query):
     running.label(camera_message(lesson.cloud))
@@ -39,10 +40,10 @@ def test_each_selection_teaches_from_the_stream(how, name, running, lesson, quer
         "click": {"clicks": [point(points[np.linalg.norm(points - points.mean(0), axis=1).argmin()])]},
         "cut-out": {"cloud": camera_message(Cloud(points, lesson.cloud.rgb[thing]))},
     }[how]
-    taught, least = running.teach(name, **selection), 0.35 if how == "cut-out" else 0.5
+    taught = running.teach(name, **selection)
     assert taught.success, taught.message
-    assert taught.num_points == pytest.approx(thing.sum(), rel=0.35)
-    assert iou(labels_of(running.label(camera_message(query.cloud))) == taught.class_id, query.mask(name)) > least
+    assert taught.num_points == pytest.approx(thing.sum(), rel=0.25)
+    assert iou(labels_of(running.label(camera_message(query.cloud))) == taught.class_id, query.mask(name)) > 0.6
 
 
 def test_list_remove_clear_restore_and_the_latched_classes(running, lesson):
@@ -71,6 +72,29 @@ def test_list_remove_clear_restore_and_the_latched_classes(running, lesson):
     assert remaining() == [second.support_id]
 
 
+def test_whatever_the_services_remove_can_be_restored(running, lesson):
+    cloud = camera_message(colourless(lesson))
+    taught = [running.teach(name, lesson.mask(name), cloud=cloud).support_id for name in ("chair", "table")]
+    assert running.call(RemoveSupport, "remove_support", class_name="chair").success
+    taught.append(running.teach("chair", lesson.mask("sofa"), cloud=cloud, specific=True).support_id)
+    for _ in range(2):
+        assert running.call(Trigger, "clear_supports").success
+    running.reconfigure()
+    for _ in range(2):
+        assert running.call(Trigger, "restore_support").success
+    assert [support.id for support in running.supports()] == taught
+    assert running.supports()[-1].specific
+
+
+def test_the_reply_says_when_an_example_overlaps_another_class(running, lesson):
+    cloud = camera_message(colourless(lesson))
+    assert "sofa" not in running.teach("person", lesson.mask("person"), cloud=cloud).message
+    assert "person" not in running.teach("sofa", lesson.mask("sofa"), cloud=cloud).message
+    reply = running.teach("couch", lesson.mask("sofa"), cloud=cloud)
+    assert reply.success and "sofa" in reply.message
+    running.wait_for(lambda: reply.message in running.log)
+
+
 def test_segment_takes_a_cloud_or_the_next_frame(running, lesson, query):
     running.teach("chair", lesson.mask("chair"), cloud=camera_message(colourless(lesson)))
     message = camera_message(colourless(query))
@@ -92,6 +116,8 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(running, lesson):
     for name, fields, cause in [
         ("", {"cloud": cloud}, "empty or blank"),
         ("mug", {}, "say what to learn"),
+        ("mug", {"sensor": "sonar", "mask": chairs}, "received"),
+        ("mug", {"cloud": cloud, "sensor": "points", "mask": chairs}, "not both"),
         ("mug", {"cloud": short}, "data is 1000 bytes"),
         ("mug", {"cloud": PointCloud2(fields=cloud.fields)}, "no valid point"),
         ("mug", {"cloud": cloud, "mask": chairs[:5]}, "a value for each"),

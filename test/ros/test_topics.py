@@ -75,8 +75,9 @@ def test_the_subscription_follows_the_publishers_qos(running, lesson):
     running.label(message)
 
 
-def test_a_papers_model_works_out_of_the_box(robot, lesson):
+def test_a_papers_model_works_out_of_the_box(configured, lesson):
     frame = camera_message(Cloud(lesson.cloud.xyz[150:, 100:220], lesson.cloud.rgb[150:, 100:220]))
     floor = lesson.mask("floor")[150:, 100:220]
-    assert robot.start(model="capsule", voxel_size=0.04).teach("floor", floor.copy(), cloud=frame).success
+    robot = configured(model="capsule", voxel_size=0.04)
+    assert robot.teach("floor", floor.copy(), cloud=frame).success
     assert iou(labels_of(robot.label(frame)) > 0, floor) > 0.7 and "model capsule" in robot.log

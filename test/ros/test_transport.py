@@ -1,11 +1,9 @@
 import numpy as np
-import pytest
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 
 from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.ros.demo.camera import camera_message
-from fs_pcseg_ros.ros.gaps import Gaps
 
 
 def test_qos_overrides_apply_and_the_rest_is_still_matched(robot):
@@ -39,16 +37,3 @@ def test_gaps_in_the_stamps_show_in_diagnostics(running):
         )
     running.wait_for(lambda: running.values["lost before arriving"] == "3")
     assert (running.values["gaps in stamps"], running.values["longest gap (s)"]) == ("1", "0.40")
-
-
-@pytest.mark.parametrize("loss", [0, 0.1, 0.6])
-def test_lost_frames_are_counted_despite_jitter_a_second_sensor_and_a_loop(loss):
-    rng, gaps, lost = np.random.default_rng(0), Gaps(), 0
-    for _ in range(2):
-        for frame in range(1000):
-            if 10 < frame < 999 and rng.random() < loss:
-                lost += 1
-            else:
-                gaps.notice("front", 100 + frame / 30 + rng.normal(0, 0.0005))
-                gaps.notice("rear", 100 + frame / 30 + 0.01)
-    assert gaps.missing == pytest.approx(lost, rel=0.05)

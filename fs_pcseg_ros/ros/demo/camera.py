@@ -11,7 +11,7 @@ FRAME = "demo_camera"
 
 
 def camera_message(cloud: Cloud) -> PointCloud2:
-    """`x y z`, and packed `rgb` if the cloud has colour."""
+    """Return a message with the fields `x y z`, and packed `rgb` if the cloud has colour."""
     columns = [cloud.xyz.astype("<f4").reshape(-1, 3).view("<u4")]
     if cloud.rgb is not None:
         columns.append(cloud.rgb.reshape(-1, 3) @ np.array([[1 << 16], [1 << 8], [1]], "<u4"))

@@ -12,12 +12,12 @@ from ..system.process import ros_process
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=0, help="stop after so many labelled frames; 0: never")
+    parser.add_argument("--frames", type=int, default=0, help="stop after so many labelled frames; 0 never stops")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--picture", type=Path, help="of the last frame")
+    parser.add_argument("--picture", type=Path, help="write a picture of the last frame to this file")
     options = parser.parse_args(remove_ros_args()[1:])
     with ros_process() as stopping:
-        from .node import DemoNode  # imports torch
+        from .node import DemoNode  # It imports torch, and Ctrl-C must work meanwhile.
 
         node = DemoNode(options.seed)
         try:

@@ -13,6 +13,7 @@ from sensor_msgs.msg import PointCloud2
 
 from ...errors import InputError
 from ...io.pointcloud2 import read_fields
+from ...models import hub
 from ...scenes import Scene
 from ...scenes.demo import Scores, draw, stage
 from ...scenes.showroom import EXHIBITS, circle
@@ -20,22 +21,27 @@ from ...srv import AddSupport
 from ..messages import as_bytes
 from .camera import camera_message
 
-_STEPS = 24  # frames once around the room
-_RATE = 5.0  # Hz
-_REPORT_EVERY = 12
+_STEPS = 24  # The camera goes once around the room in so many frames.
+_RATE = 5.0  # In frames a second.
+_REPORT_EVERY = 12  # The scores are logged after so many frames.
+_REMEMBERED = 100  # The true labels are kept for so many of the latest frames.
 
 
 class DemoNode(Node):
+    """Teaches the node from one generated room, then streams another one and logs the IoU of its labels."""
+
     def __init__(self, seed: int) -> None:
         super().__init__("fs_pcseg_demo")
-        torch.set_num_threads(1)  # the ray caster must leave the processor to the node
+        torch.set_num_threads(1)  # The ray caster must leave the processor to the node.
         self._lesson, room = stage(seed)
         self._frame = cache(lambda step: circle(room, step / _STEPS))
         self._classes: dict[int, str] = {}
         self._request: Future | None = None
-        self._sent: dict[tuple[int, int], tuple[Scene, float]] = {}  # by stamp
-        self._step = self.labelled = 0
-        self._scores, self._delays = Scores(), list[float]()
+        self._sent: dict[tuple[int, int], tuple[Scene, float]] = {}  # Each frame and its sending time, by stamp.
+        self._step = 0
+        self.labelled = 0
+        self._scores = Scores()
+        self._delays: list[float] = []
         self._teacher = self.create_client(AddSupport, "add_support")
         self._camera = self.create_publisher(PointCloud2, "points", 2)
         self.create_subscription(PointCloud2, "labelled_points", self._score, 2)
@@ -54,7 +60,9 @@ class DemoNode(Node):
         scene = self._frame(self._step % _STEPS)
         message = camera_message(scene.cloud)
         stamp = message.header.stamp = self.get_clock().now().to_msg()
-        self._sent = dict(list(self._sent.items())[-100:]) | {(stamp.sec, stamp.nanosec): (scene, time.monotonic())}
+        self._sent = dict(list(self._sent.items())[-_REMEMBERED:]) | {
+            (stamp.sec, stamp.nanosec): (scene, time.monotonic())
+        }
         self._camera.publish(message)
         self._step += 1
 
@@ -65,6 +73,9 @@ class DemoNode(Node):
             self._request = self._teacher.call_async(request)
         elif self._request and self._request.done():
             response, self._request = self._request.result(), None
+            if not response.success and hub.REPOSITORY in response.message and not hub.has_image_model():
+                hub.find_image_model()  # The node never downloads it. The class is taught again on the next tick.
+                return
             if not response.success:
                 raise InputError(f"could not teach {name}: {response.message}")
             self._classes[response.class_id] = name

@@ -1,0 +1,84 @@
+"""All that the node keeps about each sensor. A sensor is one `frame_id` on one input topic."""
+
+import time
+from collections.abc import Sequence
+
+from ..errors import InputError
+from ..stream import Stream
+from ..stream.sweeps import Sweeps
+from .frame import Frame
+from .gaps import Gaps
+from .recent import RecentFrames
+from .result import FrameReport
+from .scheduler import Mailbox
+
+_JUMP = 1.0  # A stamp so many seconds before the previous one shows that a bag or a simulation has started over.
+_CONCURRENT = 2.0  # Sensors whose latest frames arrived within so many seconds of each other are both streaming.
+
+
+class Sensor:
+    """One sensor's state. Frames are received on the executor's thread, and only the labelling thread runs `stream`."""
+
+    def __init__(self, topic: str, first: Frame, stream: Stream, accumulate_frames: int) -> None:
+        self.topic = topic
+        self.frame_id = first.frame_id
+        self.stream = stream
+        self.mailbox = Mailbox()
+        self.gaps = Gaps()
+        self.recent = RecentFrames(first)
+        self.sweeps = Sweeps[Frame](accumulate_frames)
+        self.received_at = time.monotonic()
+        self.report: FrameReport | None = None  # It describes the latest frame that was labelled.
+        self._last_stamp = first.seconds
+
+    def __str__(self) -> str:
+        return f"{self.frame_id!r} on {self.topic}"
+
+    @property
+    def silent_for(self) -> float:
+        """The seconds since the latest frame arrived."""
+        return time.monotonic() - self.received_at
+
+    def is_called(self, name: str) -> bool:
+        """Return whether `name` is this sensor's TF frame or its topic's full name."""
+        return name.lstrip("/") in (self.frame_id.lstrip("/"), self.topic.lstrip("/"))
+
+    def has_started_over(self, frame: Frame) -> bool:
+        """Return whether the sensor's clock has jumped back between its latest frame and this one."""
+        return frame.seconds < self._last_stamp - _JUMP
+
+    def receive(self, frame: Frame, keep_history: bool) -> None:
+        """Take note of a frame. Even one that is later dropped can be clicked on, or be merged with another sweep."""
+        self.received_at = time.monotonic()
+        self.gaps.add(frame.seconds - self._last_stamp)
+        self._last_stamp = frame.seconds
+        self.recent.add(frame, keep_history)
+        self.sweeps.add(frame.seconds, frame)
+
+    def record(self, report: FrameReport) -> None:
+        """Keep the report of the frame that has just been labelled."""
+        self.report = report
+
+
+def choose_sensor(sensors: Sequence[Sensor], name: str, frame_id: str) -> Sensor:
+    """Return the sensor whose latest frame a request without a cloud refers to.
+
+    That is the one that it names, or else the only one that is streaming, or else the one in whose frame the
+    selection is given. A guess between several would store an example of the wrong thing, so it is refused.
+    """
+    if not sensors:
+        raise InputError("the request has no cloud, and none has been received yet")
+    named = [sensor for sensor in sensors if not name or sensor.is_called(name)]
+    if not named:
+        raise InputError(f"no cloud has been received from the sensor {name!r}; the sensors are {_listed(sensors)}")
+    newest = max(sensor.received_at for sensor in named)
+    streaming = [sensor for sensor in named if newest - sensor.received_at < _CONCURRENT]
+    in_frame = [sensor for sensor in streaming if frame_id and sensor.is_called(frame_id)]
+    chosen = in_frame or streaming
+    if len(chosen) > 1:
+        raise InputError(f"set `sensor` to the frame or the topic of just one of these sensors: {_listed(chosen)}")
+    return chosen[0]
+
+
+def _listed(sensors: Sequence[Sensor]) -> str:
+    return ", ".join(map(str, sensors))
