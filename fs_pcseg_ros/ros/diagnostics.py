@@ -121,7 +121,7 @@ class Diagnostics:
             findings.append((WARN, f"the stamps on {sensor.topic} have gaps: {cure}"))
         if report := sensor.report:
             findings += [(WARN, problem) for problem in report.problems]
-            if report.up_in_doubt:
+            if sensor.up_in_doubt:
                 cure = "publish TF from it to base_link or odom, or set `fixed_frame` to a frame that has z up"
                 findings.append((WARN, f'"up" is in doubt for {sensor.frame_id!r}, so labels may be wrong: {cure}'))
             if report.coloured and self._no_image_model and not self._segmenter.classes:

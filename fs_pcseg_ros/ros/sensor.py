@@ -1,6 +1,7 @@
 """All that the node keeps about each sensor. A sensor is one `frame_id` on one input topic."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from ..errors import InputError
@@ -14,6 +15,7 @@ from .scheduler import Mailbox
 
 _JUMP = 1.0  # A stamp so many seconds before the previous one shows that a bag or a simulation has started over.
 _CONCURRENT = 2.0  # Sensors whose latest frames arrived within so many seconds of each other are both streaming.
+_DOUBT_FRAMES = 9  # Whether "up" is in doubt is judged over so many frames, since a single view may mislead.
 
 
 class Sensor:
@@ -29,6 +31,7 @@ class Sensor:
         self.sweeps = Sweeps[Frame](accumulate_frames)
         self.received_at = time.monotonic()
         self.report: FrameReport | None = None  # It describes the latest frame that was labelled.
+        self._doubts: deque[bool] = deque(maxlen=_DOUBT_FRAMES)
         self._last_stamp = first.seconds
 
     def __str__(self) -> str:
@@ -38,6 +41,12 @@ class Sensor:
     def silent_for(self) -> float:
         """The seconds since the latest frame arrived."""
         return time.monotonic() - self.received_at
+
+    @property
+    def up_in_doubt(self) -> bool:
+        """Whether "up" is being estimated, and the estimate was in doubt in most of the latest frames."""
+        doubts = self._doubts.copy()
+        return self.report is not None and not self.report.upright_frame and 2 * sum(doubts) > len(doubts)
 
     def is_called(self, name: str) -> bool:
         """Return whether `name` is this sensor's TF frame or its topic's full name."""
@@ -58,6 +67,7 @@ class Sensor:
     def record(self, report: FrameReport) -> None:
         """Keep the report of the frame that has just been labelled."""
         self.report = report
+        self._doubts.append(report.up_in_doubt)
 
 
 def choose_sensor(sensors: Sequence[Sensor], name: str, frame_id: str) -> Sensor:
