@@ -117,11 +117,22 @@ def _take_heading(header: TextHeader, first_row: list[str]) -> tuple[list[str], 
             return names, find_axes(names)
 
     last = next((title for title in reversed(titles) if title.strip(BLANK)), "")
-    names = _names(last, header.separator)
-    is_prose = header.separator == WHITE_SPACE and sum(name.lower()[-1:] in "xyz" for name in names) < 2
-    if len(names) >= width and all(names[1:width]) and not any(map(NUMBER.fullmatch, names)) and not is_prose:
+    if _names_columns(last, header.separator, width):
         raise InputError(f"the heading {last!r} does not say which columns are the coordinates; call them x, y and z")
     return [], {}
+
+
+def _names_columns(title: str, separator: str, width: int) -> bool:
+    """Whether a line is a heading rather than prose. Columns that are taken in the wrong order would go unnoticed."""
+    names = _names(title, separator)
+    if separator == WHITE_SPACE and "\t" in title:
+        names = _names(title, "\t")
+    if len(names) < width or not all(names[1:width]) or any(map(NUMBER.fullmatch, names)):
+        return False
+    if separator != WHITE_SPACE:
+        return True
+    like_axes = sum(name.lower().endswith(("x", "y", "z")) for name in names) >= 2
+    return len(names) == width and (like_axes or (width > 3 and not COMMENT.match(title)))
 
 
 def _with_units(names: list[str], below: list[str], separator: str) -> list[str]:
