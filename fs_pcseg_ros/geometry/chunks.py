@@ -10,7 +10,7 @@ from torch import Tensor
 
 CHUNK = 2048
 BATCH = 32 * CHUNK  # rows that are worked on at once
-CPU_BATCH = 2 * CHUNK  # the same, where what is made of them should stay in the cache
+CPU_BATCH = 2 * CHUNK  # rows that a CPU works on at once, so that intermediate results stay in its cache
 
 
 def count_chunks(rows: int) -> int:
@@ -18,7 +18,10 @@ def count_chunks(rows: int) -> int:
 
 
 def bucket(rows: int, unit: int = 32) -> int:
-    """The next of 1, 2, 3, 4, 6, 8, 12, ... units, and then of whole batches. oneDNN compiles for each new shape."""
+    """The padded length for `rows`: 1, 2, 3, 4, 6, 8, 12, ... units, and then whole batches.
+
+    There are few such lengths, because oneDNN compiles its kernels anew for each shape.
+    """
     step = min(CPU_BATCH, max(unit, 1 << max(0, (rows - 1).bit_length() - 2)))
     return max(64, -(-rows // step) * step)
 
@@ -29,7 +32,7 @@ def pad_rows(rows: Tensor, length: int) -> Tensor:
 
 
 def in_batches(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """Apply a row-wise `function`. On a GPU, a sensor's frame is one batch of chunks."""
+    """Apply a row-wise `function` to a batch of rows at a time. On a GPU, a sensor's frame fits in one batch."""
     most = CPU_BATCH if tensors[0].is_cpu else BATCH
     if len(tensors[0]) <= most:
         return function(*tensors)

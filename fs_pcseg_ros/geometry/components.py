@@ -10,7 +10,8 @@ def components(neighbours: Tensor, linked: Tensor) -> Tensor:
     Roots hook onto lower roots, and paths are then halved, so the rounds grow with the logarithm of the size.
     """
     cell, tap = linked.nonzero().T
-    a, b = cell, neighbours[cell, tap].long()
+    a = cell  # a and b are the two ends of each link
+    b = neighbours[cell, tap].long()
     root = torch.arange(len(neighbours), device=neighbours.device)
     while len(a):
         root.scatter_reduce_(0, a.maximum(b), a.minimum(b), "amin")

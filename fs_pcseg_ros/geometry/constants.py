@@ -8,6 +8,8 @@ from torch import Tensor
 
 
 def per_device(build: Callable[[], Tensor]) -> Callable[[torch.device], Tensor]:
+    """Decorate a function that builds a table, so that it takes a device and builds it once for each."""
+
     @cache
     @wraps(build)
     def on(device: torch.device) -> Tensor:
@@ -19,6 +21,7 @@ def per_device(build: Callable[[], Tensor]) -> Callable[[torch.device], Tensor]:
 
 @per_device
 def axes() -> Tensor:
+    """(3, 3): the unit vectors along x, y and z."""
     return torch.eye(3)
 
 

@@ -8,13 +8,13 @@ from .points import SAMPLE
 
 _OUTLIER_SHARE = 0.01  # of the points lie below the floor's height, and as many above the top's
 _SEARCHED_SHARE = 0.4  # of the points, from the lowest up, are searched for the floor's layer
-_MIN_LAYER_SHARE = 0.04  # of the points make a layer
-_LAYER_THICKNESS = 0.04  # as a share of the cloud's radius
+_MIN_LAYER_SHARE = 0.03  # of the points make a layer
+_RELATIVE_THICKNESS = 0.04  # of a layer, as a share of the cloud's radius, since wide ground is less even
+_THICKNESS_LIMITS = (0.04, 0.15)  # m
 _MAX_SHARE_BELOW = 0.1  # with more of the points below it, a layer is a table or a platform
-_MIN_LAYER_RADIUS = 0.7  # m, as a root mean square; a smaller layer may be a table too
-_MIN_CONTRAST = 2.5  # a floor has this many times the points of all that is below it, and of the layer above it
-_MIN_DEPTH = 0.1  # m below the layer, from which on a point is left out
-_RELATIVE_DEPTH = 0.08  # the same as a share of the cloud's radius, which allows for sloping ground
+_MIN_LAYER_RADIUS = 0.5  # m, as a root mean square; a smaller layer may be a table too
+_MIN_CONTRAST = 1.5  # a floor has this many times the points of all that is below it, and of the layer above it
+_STRAY_DEPTH = 2.0  # thicknesses below the layer, from which on a point is left out
 _ENTROPY_NEIGHBOURS = 16  # points, in order of height, whose spread measures the density there
 
 
@@ -50,7 +50,7 @@ def _floor_height(sample: Tensor, up: Tensor) -> Tensor:
 
     # Each of the lowest points is tried as the underside of a layer, and the fullest layer is taken.
     undersides = heights[: 1 + int(_MAX_SHARE_BELOW * count)]
-    thickness = _LAYER_THICKNESS * radius
+    thickness = (_RELATIVE_THICKNESS * radius).clamp(*_THICKNESS_LIMITS)
     sizes = torch.searchsorted(heights, undersides + thickness) - torch.arange(len(undersides), device=up.device)
     size, first = sizes.max(0, keepdim=True)
     underside = heights.index_select(0, first)
@@ -63,8 +63,7 @@ def _floor_height(sample: Tensor, up: Tensor) -> Tensor:
     just_above = torch.searchsorted(heights, underside + 2 * thickness) - first - size
     is_floor = is_wide & (size > _MIN_CONTRAST * torch.maximum(below, just_above))
 
-    depth = (_RELATIVE_DEPTH * radius).clamp_min(_MIN_DEPTH)
-    left_out = torch.searchsorted(heights, underside - depth) * is_floor
+    left_out = torch.searchsorted(heights, underside - _STRAY_DEPTH * thickness) * is_floor
     return heights.index_select(0, left_out + int(_OUTLIER_SHARE * count))[0]
 
 

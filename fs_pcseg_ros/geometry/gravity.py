@@ -57,6 +57,8 @@ _MIN_SENSOR_HEIGHT = 0.35
 _LEVEL_COSINE = math.cos(math.radians(2))  # a scan that seems tilted by less than this may be level
 _LEVEL_POINTS = 2048
 _LEVEL_ENTROPY = 0.02  # nats by which the estimate must make the scan's layers sharper than its own axis does
+_TERRAIN_COSINE = math.cos(math.radians(35))  # the same angle for terrain, whose hillsides pass for tilted floors
+_TERRAIN_ENTROPY = 1.0  # the same margin for terrain
 
 
 class Gravity(NamedTuple):
@@ -227,7 +229,9 @@ def _choose_side(ups: Tensor, sides: Sides, weights: Tensor, clues: _Clues) -> t
 
 def _snap_to_axis(sample: Tensor, up: Tensor, radius: Tensor) -> Tensor:
     """The axis of the cloud's frame that is next to `up`, unless `up` makes the scan's floors thinner."""
-    axis = torch.where(up.abs() > _LEVEL_COSINE, up.sign(), 0)
+    is_terrain = radius > _MAX_SCAN_RADIUS
+    axis = torch.where(up.abs() > torch.where(is_terrain, _TERRAIN_COSINE, _LEVEL_COSINE), up.sign(), 0)
+    margin = torch.where(is_terrain, _TERRAIN_ENTROPY, _LEVEL_ENTROPY)
     heights = torch.stack([axis, up]) @ sample.T / radius
     of_axis, of_estimate = height_entropy(heights.sort().values)
-    return torch.where(axis.any() & (of_axis < of_estimate + _LEVEL_ENTROPY), axis, up)
+    return torch.where(axis.any() & (of_axis < of_estimate + margin), axis, up)

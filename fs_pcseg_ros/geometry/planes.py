@@ -10,6 +10,8 @@ from .constants import axes
 
 
 class Planes(NamedTuple):
+    """Least-squares planes through n sets of points."""
+
     mean: Tensor  # (3, n)
     scatter: Tensor  # (6, n) the covariance over its trace: xx yy zz xy yz zx
     facing: Tensor  # (6, n) n n^T for the normal n; blurred where there is no single normal
@@ -23,7 +25,10 @@ def moments(xyz: Tensor) -> Tensor:
 
 
 def fit_planes(sums: Tensor, blur: float | Tensor) -> Planes:
-    """`blur` is a variance added along every axis, which keeps the fit of one or two points finite."""
+    """Fit a plane to each column of summed `moments`.
+
+    `blur` is a variance added along every axis, which keeps the fit of one or two points finite.
+    """
     averages = sums[1:] / sums[:1].clamp_min(1)
     mean = averages[:3]
     covariance = averages[3:] - _products(mean)
@@ -55,7 +60,7 @@ def apply(symmetric: Tensor, vectors: Tensor) -> Tensor:
 
 
 def normals_of(planes: Planes) -> Tensor:
-    """(3, n) unit vectors, of either sign."""
+    """(3, n) unit normals, of either sign, by power iteration."""
     normals = axes(planes.facing.device)[planes.facing[:3].argmax(0)].T
     for _ in range(3):
         normals = normalize(apply(planes.facing, normals), dim=0)

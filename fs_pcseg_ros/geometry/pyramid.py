@@ -17,6 +17,8 @@ DEPTH = 6  # cells of 1, 2, 4, ... 32 voxels
 
 
 class Level(NamedTuple):
+    """The occupied cells of one grid, whose cells are twice as wide as those of the level before."""
+
     cells: Tensor  # (n, 3) integer coordinates, in this level's cells
     neighbours: Tensor  # (n, 27) rows of this level, in the order of `around`
     children: Tensor  # (n, 8) rows of the finer level; a column of 0 at the finest
@@ -25,9 +27,12 @@ class Level(NamedTuple):
     @classmethod
     def empty(cls, depth: int, device: torch.device) -> "Level":
         """A level with nothing but the null cell."""
-        wide, narrow = torch.zeros(1, 3, dtype=torch.int64, device=device), torch.int32
+        cells = torch.zeros(1, 3, dtype=torch.int64, device=device)
         return cls(
-            wide, wide.new_zeros(1, 27, dtype=narrow), wide.new_zeros(1, 8 if depth else 1, dtype=narrow), wide[:, 0]
+            cells=cells,
+            neighbours=cells.new_zeros(1, 27, dtype=torch.int32),
+            children=cells.new_zeros(1, 8 if depth else 1, dtype=torch.int32),
+            parent=cells[:, 0],
         )
 
 
@@ -35,9 +40,12 @@ Pyramid = Sequence[Level]
 
 
 def build_pyramid(voxels: Voxels) -> Pyramid:
-    codes, cells = voxels.codes, [voxels.cells]
+    """The levels over these voxels, from the finest to the coarsest."""
+    codes = voxels.codes
+    cells = [voxels.cells]
     children = [codes.new_zeros(len(codes), 1, dtype=torch.int32)]
-    parents, slots = [], []
+    parents = []
+    slots = []  # each cell's place in its parent's table of children, flattened
     for _ in range(DEPTH - 1):
         coarse = codes >> 3
         coarse[:1] = -1  # the null cell stays alone
@@ -72,6 +80,8 @@ def gather(values: Tensor, table: Tensor) -> Tensor:
 
 
 def _search_neighbours(cells: Tensor) -> Tensor:
+    """The table of neighbours, by binary search."""
+
     def key(xyz: Tensor) -> Tensor:
         return (xyz[..., 0] << 2 * BITS) + (xyz[..., 1] << BITS) + xyz[..., 2]
 

@@ -1,4 +1,4 @@
-"""The part of a cloud that is looked at. A gripper or a far wall would skew the scale, the levelling and clicks."""
+"""Range limits and a crop box. A gripper or a far wall would skew the voxel size, gravity alignment and clicks."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,12 @@ from .rigid import moved
 
 @dataclass(frozen=True)
 class Region:
+    """The part of a cloud that is looked at."""
+
     min_range: float = 0.0  # m from the sensor
-    max_range: float = 0.0  # 0: no limit
-    low: tuple[float, ...] = (0, 0, 0)  # a box's corners; if they are the same, there is no box
-    high: tuple[float, ...] = (0, 0, 0)
+    max_range: float = 0.0  # m; 0 means no limit
+    low: tuple[float, ...] = (0, 0, 0)  # the box's lowest corner; if it equals `high`, there is no box
+    high: tuple[float, ...] = (0, 0, 0)  # the box's highest corner
     negative: bool = False  # what is inside the box is left out, and not what is outside
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 
 def rigid(position: ArrayLike, quaternion: ArrayLike) -> np.ndarray:
-    """The quaternion need not be of unit length; all zeros means no rotation."""
+    """The transform with this translation and rotation. The quaternion is normalised; all zeros means no rotation."""
     x, y, z, w = np.asarray(quaternion, float)
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     transform = np.eye(4)
@@ -15,11 +15,12 @@ def rigid(position: ArrayLike, quaternion: ArrayLike) -> np.ndarray:
 
 
 def upright(position: ArrayLike, yaw: float) -> np.ndarray:
-    """Turned about z by `yaw` radians."""
+    """The transform with this translation that turns about z by `yaw` radians."""
     return rigid(position, (0, 0, np.sin(yaw / 2), np.cos(yaw / 2)))
 
 
 def quaternion_of(transform: np.ndarray) -> np.ndarray:
+    """The unit quaternion of a transform's rotation."""
     r = transform[:3, :3]
     # This is 4 q q^T. Its largest row is the most exact multiple of q.
     outer = np.empty((4, 4))
@@ -30,4 +31,5 @@ def quaternion_of(transform: np.ndarray) -> np.ndarray:
 
 
 def moved(transform: np.ndarray, points: ArrayLike) -> np.ndarray:
+    """The (..., 3) points, transformed."""
     return np.asarray(points) @ transform[:3, :3].T + transform[:3, 3]

@@ -67,7 +67,7 @@ class SceneStats:
 
     @property
     def kind(self) -> SceneKind:
-        if self.voxel_size == VOXEL_SIZES[0]:
+        if self.voxel_size < ROOM_VOXEL_SIZE:
             return SceneKind.TABLETOP
         if self.view_direction:
             return SceneKind.DEPTH_VIEW

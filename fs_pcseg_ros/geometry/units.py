@@ -10,18 +10,22 @@ import torch
 
 from ..errors import InputError
 from .patches import fit_patches
-from .points import Points
+from .points import SAMPLE, Points
 
-_MAX_BUILT_RADIUS = 100.0  # m; a cloud with a smaller radius is never refused
-_MIN_WALL_SHARE = 0.06  # of the patches; more than this are flat and square to the main surface only in a room
+_MAX_BUILT_RADIUS = 100.0  # m; a scan with a smaller radius is never refused
+_MAX_WALL_SHARE = 0.06  # of the patches are flat and square to the main surface, even among high-rise buildings
+_MAX_DISTRICT_RADIUS = 600.0  # m; beyond this, a patch is larger than any facade, so fewer and rougher walls tell
+_MAX_CLIFF_SHARE = 0.04  # the same share in such a cloud
+_CLIFF_ROUGHNESS = 2.0  # times a flat patch's thickness
 _PARALLEL_COSINE = 0.95
 _SQUARE_COSINE = 0.26  # planes that meet at more than 75 degrees are square to each other
 
 _MAX_CAMERA_RANGE = 100.0  # m
 _MIN_CAMERA_TILT = math.radians(20)  # terrain that lies high above its origin slopes by less than this
 
-_MAX_TERRAIN_RADIUS = 3000.0  # m
-_MAX_TERRAIN_SPACING = 5.0  # m between neighbouring points
+_MAX_SPACING = 100.0  # m between neighbouring points
+_MAX_TERRAIN_RADIUS = 3000.0  # m; a wider cloud that is sparse too is a street or a building in millimetres
+_MAX_TERRAIN_SPACING = 5.0  # m between the points of such a cloud
 
 _PROBES = 128  # points at which the sample's density is measured
 _NEIGHBOURS = 8
@@ -48,17 +52,23 @@ def check_metres(points: Points, radius: float, camera_range: float) -> None:
     gap = _gap_in_sample(points)
     if gap <= _MIN_GAP * radius:
         return
-    normals, flatness = fit_patches(points.sample, max(radius, 1.0))
+    sparseness = math.sqrt(SAMPLE / len(points.sample))  # a cloud of few points needs larger patches
+    normals, flatness = fit_patches(points.sample, max(radius, 1.0) * min(sparseness, 2))
     cosines = (normals @ normals.T).abs()
     main = ((cosines > _PARALLEL_COSINE).float() @ flatness).argmax()
 
     is_tilted = flatness.any() and normals[main, 2].abs() < math.cos(_MIN_CAMERA_TILT)
     if camera_range > _MAX_CAMERA_RANGE and (points.is_organised or is_tilted):
         raise wrong_unit(f"it would be a depth camera's view from {camera_range:,.0f} m away")
-    if radius > _MAX_BUILT_RADIUS and (flatness * (cosines[main] < _SQUARE_COSINE)).mean() > _MIN_WALL_SHARE:
+
+    walls = flatness * (cosines[main] < _SQUARE_COSINE)
+    has_walls = radius > _MAX_BUILT_RADIUS and walls.mean() > _MAX_WALL_SHARE
+    has_cliffs = radius > _MAX_DISTRICT_RADIUS and walls.pow(_CLIFF_ROUGHNESS**-2).mean() > _MAX_CLIFF_SHARE
+    if has_walls or has_cliffs:
         raise wrong_unit(f"it would have flat walls in a space over {2 * radius:,.0f} m wide")
+
     spacing = gap * math.sqrt(len(points.sample) / points.count / _NEIGHBOURS * math.pi)
-    if radius > _MAX_TERRAIN_RADIUS and spacing > _MAX_TERRAIN_SPACING:
+    if spacing > (_MAX_TERRAIN_SPACING if radius > _MAX_TERRAIN_RADIUS else _MAX_SPACING):
         raise wrong_unit(f"it would be over {2 * radius:,.0f} m wide, with {spacing:,.0f} m between its points")
 
 

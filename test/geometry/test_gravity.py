@@ -1,31 +1,142 @@
+from functools import cache
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
-from helpers import degrees_between, prepared
+from helpers import CPU, degrees_between, prepared
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.geometry.planes import apply, fit_planes, moments
+from fs_pcseg_ros.geometry import floor, gravity, sides
+from fs_pcseg_ros.geometry.points import SAMPLE, Points
+from fs_pcseg_ros.geometry.prepare import align
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.scenes.kit import turn
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 
+# Each matrix leads from a z-up frame, or from an optical one, to another frame.
+SAVED_WITH = {
+    "z up": np.eye(3),
+    "z down": np.diag([1, -1, -1]),
+    "y up": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "y down": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "x up": np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]]),
+    "x down": np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]]),
+}
+CAMERA_FRAMES = {
+    "optical": np.eye(3),
+    "opengl": np.diag([1, -1, -1]),
+    "x forward": np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]),
+}
+ROLLS = [turn(quarters * np.pi / 2) for quarters in (1, 2, 3)]
+Z = np.array([0, 0, 1.0])
+RIGHT_SIDE = 10  # degrees; a wrong side is off by 90 or 180
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_plane_fit_agrees_with_an_eigendecomposition(seed):
-    rng = np.random.default_rng(seed)
-    xyz = torch.tensor(turn(*rng.uniform(0, 6, 2)) @ (rng.normal(size=(3, 200)) * [[1], [0.7], [0.02]]) + 1)
-    plane = fit_planes(moments(xyz).sum(1, keepdim=True), blur=0)
-    values, vectors = torch.linalg.eigh(xyz.cov(correction=0))
-    assert torch.allclose(apply(plane.facing, vectors[:, :1]), vectors[:, :1], atol=0.01)
-    assert plane.thickness.item() == pytest.approx(values[0].sqrt().item(), rel=0.01)
+
+@cache
+def scene(place, sensor, seed):
+    return generate(place, sensor, seed, colour=False, width=160)
 
 
-@pytest.mark.parametrize("flip", [(1, 1, 1), (1, -1, -1)], ids=["optical", "opengl"])
+def aligned(xyz, last_up=None):
+    return align(Points.of(Cloud(xyz), CPU), None, last_up)
+
+
+def up_of(xyz, last_up=None):
+    return aligned(xyz, last_up).rotation[2].numpy()
+
+
+def frames(places=("office", "home", "tabletop")):
+    return [scene(place, "camera", seed).cloud for place, seed in product(places, range(6))]
+
+
+@pytest.mark.parametrize("frame", CAMERA_FRAMES)
 @pytest.mark.parametrize("seed", range(3))
-def test_a_camera_finds_up_by_itself(seed, flip):
-    for scene in (generate("tabletop", "camera", seed, colour=False, width=160), circle(showroom(seed), 0.1, 160)):
-        result = prepared(Cloud(scene.cloud.xyz * flip))
-        assert degrees_between(result.voxels.rotation[2], scene.cloud.pose[2, :3] * flip) < 3
+def test_a_camera_finds_up_by_itself(seed, frame):
+    matrix = CAMERA_FRAMES[frame]
+    for view in (scene("tabletop", "camera", seed), circle(showroom(seed), 0.1, 160)):
+        assert degrees_between(up_of(view.cloud.xyz @ matrix.T), matrix @ view.cloud.pose[2, :3]) < 3
+
+
+def test_an_x_forward_camera_may_look_steeply_down():
+    matrix = CAMERA_FRAMES["x forward"]
+    steep = [cloud for cloud in frames() if cloud.pose[2, 2] < -np.sin(np.radians(55))]
+    assert steep
+    for cloud in steep:
+        assert degrees_between(up_of(cloud.xyz @ matrix.T), matrix @ cloud.pose[2, :3]) < 3
+
+
+def test_upright_cameras_are_right_and_seldom_in_doubt():
+    results = [(aligned(cloud.xyz), cloud.pose[2, :3]) for cloud in frames()]
+    assert max(degrees_between(result.rotation[2], up) for result, up in results) < RIGHT_SIDE
+    assert np.mean([bool(result.up_in_doubt) for result, _ in results]) < 0.15
+
+
+def test_a_turned_camera_is_righted_or_mostly_in_doubt():
+    righted, doubted = [], []
+    for cloud, roll in product(frames(), ROLLS):
+        result = aligned(cloud.xyz @ roll.T)
+        righted.append(degrees_between(result.rotation[2], roll @ cloud.pose[2, :3]) < RIGHT_SIDE)
+        if not righted[-1]:
+            doubted.append(bool(result.up_in_doubt))
+    assert np.mean(righted) > 1 / 3
+    assert np.mean(doubted) > 0.6
+
+
+def test_the_frame_before_keeps_a_turned_camera_righted():
+    kept = []
+    for cloud, roll in product(frames(), ROLLS):
+        up = roll @ cloud.pose[2, :3]
+        kept.append(degrees_between(up_of(cloud.xyz @ roll.T, last_up=up), up) < RIGHT_SIDE)
+    assert np.mean(kept) > 0.85
+
+
+@pytest.mark.parametrize("convention", SAVED_WITH)
+def test_any_axis_may_be_up(convention):
+    """One of these homes is nearly bare. Upside down, it can only be doubted."""
+    matrix = SAVED_WITH[convention]
+    places = [("office", "scan"), ("home", "scan"), ("street", "lidar")]
+    missed = 0
+    for (place, sensor), seed in product(places, (0, 1)):
+        cloud = scene(place, sensor, seed).cloud
+        up = Z if cloud.pose is None else cloud.pose[2, :3]
+        result = aligned(cloud.xyz @ matrix.T)
+        assert np.linalg.det(result.rotation.numpy()) == pytest.approx(1, abs=1e-4)
+        if degrees_between(result.rotation[2], matrix @ up) > 1:
+            assert result.up_in_doubt and convention != "z up"
+            missed += 1
+    assert missed <= 1
+
+
+@pytest.mark.parametrize("place", ["office", "home"])
+def test_cut_outs_stay_the_right_way_up(place):
+    room = scene(place, "scan", 1)
+    instances, sizes = np.unique(room.instance, return_counts=True)
+    for instance in instances[sizes > 500]:
+        assert up_of(room.cloud.xyz[room.instance == instance] + (40, 40, 0))[2] > 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rooms_on_top_of_each_other_are_not_laid_on_their_side(seed):
+    xyz = scene("office", "scan", seed).cloud.xyz[::5]
+    assert up_of(np.vstack([xyz, xyz + (np.ptp(xyz[:, 2]) + 0.3) * Z]))[2] > 0.999
+
+
+def test_a_camera_cloud_in_the_robots_base_frame_keeps_z_up():
+    for cloud in frames(("office", "home")):
+        forward = cloud.pose[:3, 2]
+        level = cloud.xyz @ (turn(-np.arctan2(forward[1], forward[0])) @ cloud.pose[:3, :3]).T
+        assert degrees_between(up_of(level + (0.3, 0, cloud.pose[2, 3])), Z) < RIGHT_SIDE
+
+
+@pytest.mark.parametrize("tilt", [0, 0.02, 0.2])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_storey_of_many_rooms_is_levelled_to_a_fraction_of_a_degree(seed, tilt):
+    rng = np.random.default_rng(seed)
+    rooms = [scene(place, "scan", 1).cloud.xyz[::20] for place in ("office", "home")]
+    storey = np.vstack([rooms[rng.integers(2)] + (9 * x, 9 * y, 0) for x, y in product(range(5), range(3))])
+    rotation = turn(rng.uniform(0, 6), tilt)
+    assert degrees_between(up_of(rng.permutation(storey) @ rotation.T), rotation @ Z) < 0.3
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -44,15 +155,22 @@ def test_a_pose_overrules_the_estimate(lesson):
     assert np.allclose(up, upside_down[2, :3], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("place", "sensor", "size", "one_view"),
-    [("tabletop", "camera", 0.01, True), ("home", "scan", 0.04, False), ("street", "scan", 0.16, False)],
-)
-def test_the_scale_and_the_kind_of_cloud(place, sensor, size, one_view):
-    scene = prepared(Cloud(generate(place, sensor, 0, colour=False, width=160).cloud.xyz.reshape(-1, 3))).scene
-    assert (scene.voxel_size, scene.view_direction is not None) == (size, one_view)
+def test_doubt_reaches_the_user_and_a_pose_settles_it(segmenter):
+    cloud, roll = next((c, r) for c, r in product(frames(), ROLLS) if aligned(c.xyz @ r.T).up_in_doubt)
+    pose = cloud.pose.copy()
+    pose[:3, :3] = pose[:3, :3] @ roll.T
+    assert segmenter.encode(Cloud(cloud.xyz @ roll.T)).up_in_doubt is True
+    assert segmenter.encode(Cloud(cloud.xyz @ roll.T, pose=pose)).up_in_doubt is False
 
 
-def test_one_colour_is_no_colour(lesson):
-    assert prepared(lesson.cloud).scene.coloured
-    assert not prepared(Cloud(lesson.cloud.xyz, np.full_like(lesson.cloud.rgb, 255))).scene.coloured
+def test_nothing_that_is_captured_in_a_cuda_graph_reads_a_value():
+    """Tensors on the meta device have shapes and no values, so reading one raises."""
+
+    def empty(*shape):
+        return torch.empty(shape, device="meta")
+
+    sample = empty(SAMPLE, 3)
+    rotation, in_doubt = gravity._estimate(sample, empty(3), empty(225, 4), empty(len(sides.Weights())), empty(11))
+    assert (rotation.shape, in_doubt.shape) == ((3, 3), ())
+    assert gravity._align_walls(sample, empty(4)).shape == (3, 3)
+    assert floor.floor_height(sample, empty(3)).shape == ()

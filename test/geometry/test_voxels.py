@@ -4,6 +4,7 @@ import torch
 from helpers import CPU, prepared
 
 from fs_pcseg_ros import Cloud
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry import chunks
 from fs_pcseg_ros.geometry.constants import around
 from fs_pcseg_ros.geometry.points import Points
@@ -55,6 +56,39 @@ def test_the_pyramid_agrees_with_a_dictionary(seed):
             finer = pyramid[depth - 1]
             assert torch.equal(level.cells[finer.parent], finer.cells >> 1)
             assert (level.children[finer.parent] == torch.arange(len(finer.cells))[:, None]).any(1).all()
+
+
+@pytest.mark.parametrize("far", [2e4, -1e9, 1e300])
+@pytest.mark.parametrize("axis", range(3))
+def test_a_point_beyond_the_grid_is_in_no_voxel(axis, far):
+    near = np.random.default_rng(0).random((500, 3))
+    cloud = Cloud(np.vstack([near, np.eye(3)[axis] * far]), pose=np.eye(4))
+    voxels = prepared(cloud, 0.01).voxels
+    assert (voxels.of_point > 0).tolist() == [True] * 500 + [False]
+    assert voxels.counts.sum() == 500
+
+
+def test_a_point_beyond_the_grid_gets_no_label(segmenter, lesson):
+    xyz = lesson.cloud.xyz[lesson.cloud.valid]
+    segmenter.teach("all", Cloud(xyz))
+    result = segmenter.segment(Cloud(np.vstack([xyz, xyz[::200] * 1e6])))
+    assert result.labels[: len(xyz)].any()
+    assert not result.labels[len(xyz) :].any()
+
+
+@pytest.mark.parametrize("pose", [None, np.eye(4)], ids=["estimated", "posed"])
+@pytest.mark.parametrize("size", [1e-30, 1e6, -3e37, 1e300])
+@pytest.mark.parametrize("scatter", [0, 1e-3, 1])
+@pytest.mark.parametrize("count", [2, 50, 5000])
+def test_an_absurd_cloud_is_refused_or_has_finite_voxels(count, scatter, size, pose):
+    xyz = size * (1 + scatter * np.random.default_rng(0).uniform(-1, 1, (count, 3)))
+    try:
+        voxels = prepared(Cloud(xyz, pose=pose)).voxels
+    except InputError as error:
+        assert scatter and "metres" in str(error)
+    else:
+        assert len(voxels) > 1
+        assert all(values.isfinite().all() for values in (voxels.rotation, voxels.shift, voxels.centroids, voxels.top))
 
 
 def test_buckets_hold_their_rows_and_waste_at_most_half():
