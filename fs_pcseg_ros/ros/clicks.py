@@ -99,7 +99,7 @@ class Clicks:
                 )
                 taught = self._teacher.teach(request)
                 self._announcer.added(taught, taught.note)
-                self._labeller.repeat_idle_sensors()
+                self._labeller.repeat_if_idle(hit.sensor)
             except Exception as error:
                 explain(error, "refused a click")
 

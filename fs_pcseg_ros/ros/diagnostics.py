@@ -92,9 +92,10 @@ class Diagnostics:
             topic = subscription.topic
             if subscription.wrong_type and not subscription.publishers:
                 findings.append((ERROR, subscription.wrong_type))
-            elif not any(sensor.topic == topic and sensor.silent_for < _RECENT for sensor in sensors):
-                nobody = f"nothing publishes {topic}; set `input` to the sensor's topic"
-                findings.append((WARN, f"no clouds are arriving on {topic}" if subscription.publishers else nobody))
+            elif not subscription.publishers:
+                findings.append((WARN, f"nothing publishes {topic}; set `input` to the sensor's topic"))
+            elif all(sensor.topic != topic for sensor in sensors):
+                findings.append((WARN, f"no clouds are arriving on {topic}"))
         taught = self._segmenter.classes.values()
         if unknown := [name for name in filter_classes(self._node) if name not in taught]:
             findings.append((WARN, f"filter_classes has names that are not taught: {', '.join(unknown)}"))
@@ -111,7 +112,7 @@ class Diagnostics:
             flowing = statistics.counts["published"] > before["published"]
             findings.append((WARN if flowing else ERROR, f"dropping clouds of {sensor}: {statistics.problem}"))
         if sensor.silent_for >= _RECENT:
-            return [*findings, (WARN, f"the sensor {sensor} has gone silent")]
+            return [*findings, (WARN, f"no clouds are arriving on {sensor.topic} from {sensor.frame_id!r}")]
         if clock_problem := sensor.recent.latest.clock_problem:
             findings.append((WARN, clock_problem))
         lost = sensor.gaps.missing - self._previous_lost.get(sensor, 0)

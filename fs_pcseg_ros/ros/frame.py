@@ -14,7 +14,8 @@ class Frame:
     """One PointCloud2, from a topic or from a request."""
 
     message: PointCloud2
-    received: int  # When it arrived, in nanoseconds on the node's clock.
+    # When it arrived on a topic, in nanoseconds on the node's clock. It is None for a request's cloud.
+    received: int | None = None
 
     @property
     def frame_id(self) -> str:
@@ -33,9 +34,11 @@ class Frame:
     @property
     def clock_problem(self) -> str:
         """A sentence that names the cure if the stamp is not from the node's clock, and otherwise an empty string."""
-        offset = (self.received - self.stamp) / 1e9
         unstamped = self.message.header.stamp.sec == 0
-        if unstamped or abs(offset) <= MAX_CLOCK_OFFSET:
+        if unstamped or self.received is None:
+            return ""
+        offset = (self.received - self.stamp) / 1e9
+        if abs(offset) <= MAX_CLOCK_OFFSET:
             return ""
         return (
             f"the stamps of {self.frame_id!r} are from another clock, {'behind' if offset > 0 else 'ahead of'} the "

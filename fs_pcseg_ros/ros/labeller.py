@@ -67,13 +67,9 @@ class Labeller:
         for sensor in self.sensors:
             self._forget(sensor)
 
-    def stamped(self, message: PointCloud2) -> Frame:
-        """Return the frame of a message that has just arrived."""
-        return Frame(message, received=self._clock.now().nanoseconds)
-
     def receive(self, topic: str, message: PointCloud2) -> None:
         """Take a message from an input topic. This returns at once."""
-        frame = self.stamped(message)
+        frame = Frame(message, received=self._clock.now().nanoseconds)
         sensor = self._sensors.get((topic, frame.frame_id)) or self._add_sensor(topic, frame)
         if sensor.has_started_over(frame):
             self._transforms.start_over()
@@ -82,7 +78,7 @@ class Labeller:
 
     def label_cloud(self, message: PointCloud2) -> FrameResult:
         """Label a cloud that is no part of a stream, on the calling thread."""
-        frame = self.stamped(message)
+        frame = Frame(message)
         stream = Stream(self._segmenter, frame.frame_id, self._object_ids)
         return label_frame(stream, self._preprocessor.prepare(frame))
 
@@ -90,11 +86,10 @@ class Labeller:
         """Return a future for the next frame of the named sensor or, if the name is empty, of any sensor."""
         return self.scheduler.next_result(lambda job: not sensor_name or job[0].is_called(sensor_name))
 
-    def repeat_idle_sensors(self) -> None:
-        """Label the last frame of each idle sensor again, so that a click on a map or a paused bag shows its effect."""
-        for sensor in self.sensors:
-            if sensor.silent_for > _IDLE_AFTER:
-                self.scheduler.submit(sensor.mailbox, (sensor, sensor.recent.latest))
+    def repeat_if_idle(self, sensor: Sensor) -> None:
+        """Label an idle sensor's last frame again, so that a click on a map or a paused bag shows its effect."""
+        if sensor.silent_for > _IDLE_AFTER:
+            self.scheduler.submit(sensor.mailbox, (sensor, sensor.recent.latest))
 
     def forget_departed(self, published_topics: Collection[str]) -> None:
         """Forget the sensors whose driver has gone, so that their last frames cannot be fetched or taught from."""

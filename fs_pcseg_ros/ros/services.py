@@ -121,7 +121,7 @@ class Services:
             sensor = choose_sensor(sensors, self._sensor_name(request), request.frame_id)
             return sensor.recent.latest, sensor
         _refuse_sensor(request)
-        frame = self._labeller.stamped(request.cloud)
+        frame = Frame(request.cloud)
         return frame, next((sensor for sensor in sensors if sensor.frame_id == frame.frame_id), None)
 
     def _remove(self, request: RemoveSupport.Request, _: RemoveSupport.Response) -> str:

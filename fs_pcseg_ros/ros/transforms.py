@@ -77,10 +77,7 @@ class Transforms:
         if newest_time == _NEWEST:
             return _matrix(newest)
 
-        # A frame whose stamp is from another clock than TF's is placed by the time at which it arrived.
-        on_own_clock = abs(frame.stamp - newest_time) / 1e9 > MAX_CLOCK_OFFSET
-        arrived_lately = abs(frame.received - newest_time) / 1e9 <= MAX_CLOCK_OFFSET
-        time = frame.received if frame.clock_problem and on_own_clock and arrived_lately else frame.stamp
+        time = _time_on_tf_clock(frame, newest_time)
         # Waiting holds up the other sensors too, so it is done only where it may help.
         late = 0 < (time - newest_time) / 1e9 <= _SLACK + self._timeout
         try:
@@ -119,6 +116,17 @@ class Transforms:
             return self._buffer.lookup_transform(target, source, Time(nanoseconds=time), timeout)
         except TransformException as error:
             raise InputError(f"no transform from {source!r} to {target!r}: {error}") from error
+
+
+def _time_on_tf_clock(frame: Frame, newest_time: int) -> int:
+    """Return the frame's stamp or, if TF follows the node's clock and the sensor does not, the time of its arrival."""
+
+    def near_tf(time: int) -> bool:
+        return abs(time - newest_time) / 1e9 <= MAX_CLOCK_OFFSET
+
+    if frame.clock_problem and frame.received is not None and near_tf(frame.received) and not near_tf(frame.stamp):
+        return frame.received
+    return frame.stamp
 
 
 def _matrix(found: TransformStamped) -> np.ndarray:

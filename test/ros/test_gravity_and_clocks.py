@@ -75,6 +75,8 @@ def test_a_lidar_that_counts_from_its_own_start_is_placed_by_arrival(configured,
     robot.pause(0.3)
     assert iou(labels_of(robot.label(message)) > 0, query.mask("person")) > 0.7
     robot.wait_for(lambda: "TIME_FROM_ROS_TIME" in robot.status.message)
+    # A request's cloud may have been taken long ago, so its arrival says nothing about its pose.
+    assert "no transform from" in robot.call(Segment, "segment", cloud=message).message
 
 
 def test_a_sweep_that_cannot_be_merged_is_reported(configured, lesson):
