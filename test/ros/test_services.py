@@ -111,7 +111,7 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(running, lesson):
     short = camera_message(colourless(lesson))
     short.data = short.data[:1000]
     assert running.teach("chair", chairs, cloud=cloud).success
-    (store,) = running.folder.rglob("*.sqlite3")
+    store = running.folder / "fs_pcseg" / running.namespace[1:] / "supports.sqlite3"
     before, box = store.read_bytes(), point((1, 1, 1), Vector3)
     for name, fields, cause in [
         ("", {"cloud": cloud}, "empty or blank"),
