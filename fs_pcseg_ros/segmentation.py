@@ -1,7 +1,7 @@
 """The results for one cloud."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,12 @@ class Object:
     num_points: int
     pose: np.ndarray  # 4x4, from the box's centre and axes to the cloud's frame. Its z is up, and x its longer side
     size: np.ndarray  # m, along the box's axes
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))  # m/s over the ground, along the cloud's axes
 
     @property
     def centre(self) -> np.ndarray:
         return self.pose[:3, 3]
+
+    def transformed(self, transform: np.ndarray) -> "Object":
+        """Return the object in the frame that a 4x4 rigid transform, such as `Cloud.pose`, leads to."""
+        return replace(self, pose=transform @ self.pose, velocity=transform[:3, :3] @ self.velocity)

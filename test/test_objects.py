@@ -3,11 +3,10 @@ import pytest
 import torch
 from helpers import colourless, degrees_between
 
-from fs_pcseg_ros import Cloud, Object, Segmentation, find_objects
+from fs_pcseg_ros import Cloud, Segmentation, find_objects
 from fs_pcseg_ros.geometry.components import components
 from fs_pcseg_ros.geometry.rigid import moved, quaternion_of, rigid
 from fs_pcseg_ros.scenes import generate
-from fs_pcseg_ros.stream.tracking import Tracker
 
 
 def objects_of(encoded, labels):
@@ -68,21 +67,3 @@ def test_a_lidars_rings_do_not_slice_a_car(segmenter):
     near = scene.mask("car") & (np.linalg.norm(scene.cloud.xyz, axis=-1) < 20)
     car = scene.instance == np.bincount(scene.instance[near]).argmax()
     assert objects_of(segmenter.encode(scene.cloud), car)[0].num_points > 0.9 * car.sum()
-
-
-def thing(x, class_id=1):
-    return Object(0, class_id, "", 1.0, 100, rigid((x, 0, 0), (0, 0, 0, 1)), np.full(3, 0.3))
-
-
-def test_ids_follow_objects_through_motion_and_brief_absence():
-    tracker = Tracker()
-    assert tracker.follow([thing(0), thing(1), thing(0, 2)]) == [1, 2, 3]
-    for step in range(1, 8):  # in the end, the first is where the second began
-        assert tracker.follow([thing(1 + 0.15 * step), thing(0.15 * step)]) == [2, 1]
-    assert tracker.follow([]) == [] and tracker.follow([thing(1.35), thing(0, 2)]) == [1, 4]
-
-
-def test_a_pose_keeps_ids_when_the_sensor_jumps():
-    tracker = Tracker()
-    assert tracker.follow([thing(0), thing(1)], np.eye(4)) == [1, 2]
-    assert tracker.follow([thing(-1), thing(0)], rigid((1, 0, 0), (0, 0, 0, 1))) == [1, 2]

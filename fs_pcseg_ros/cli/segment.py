@@ -33,10 +33,10 @@ def main(options: argparse.Namespace) -> None:
         checked = checked_frames(frames, destinations, options)
 
         def labelled() -> Iterator[tuple[Frame, Segmentation]]:
-            streams = Streams(segmenter)
+            streams = Streams(segmenter, key_frames="all")
             for frame in with_progress(checked, frames, "Labelling"):
                 # A bag is a stream, whose scale and ids hold steady. A folder's files are each on their own.
-                stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None)
+                stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None, key_frames="all")
                 result, encoded = stream.segment(region.apply(frame.file.cloud))
                 tally.add(frame, result, stream.objects(result, encoded))
                 if path := destinations.clouds.get(frame.name):

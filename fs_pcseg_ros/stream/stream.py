@@ -1,105 +1,172 @@
 """A sensor's frames, one after another."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from concurrent.futures import Executor, Future
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from itertools import count
+from typing import Literal
 
 import numpy as np
-import torch
 
 from ..cloud import Cloud
+from ..errors import InputError
 from ..pipeline.encoded import Encoded
-from ..pipeline.objects import find_objects
 from ..pipeline.pipeline import all_background
-from ..segmentation import Object, Segmentation
+from ..segmentation import Object
 from ..segmenter import Segmenter
-from .scale import SteadyScale
-from .still_scene import StillScene
-from .tracking import Tracker
+from .carrying import Survey
+from .clock import Clock
+from .deferred import Deferred
+from .key_frame import Frame, KeyFrame, Settings
+from .labeller import KeyFrameLabeller, Labelled
+from .odometry import Odometry
+from .tracked import Tracked
 
-_MOST_SENSORS = 16  # whose streams are remembered
+KeyFrames = Literal["auto", "all"]
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Tracked(Segmentation):
-    """A stream's result, whose instances are ids that last from frame to frame."""
-
-    objects: dict[int, Object]  # by id, largest first
+KEY_FRAME_PERIOD = 0.5  # A key frame is due after so many seconds, even if nothing has changed.
+_MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained shares of a frame add up to this.
+_MAX_UNEXPLAINED = 0.5  # A frame of which more is unexplained waits for the model, even beside an executor.
+_MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
+_MAX_LOAD = 0.8  # The device keeps up with a sensor if a key frame takes less than this share of its period.
+_MOST_SENSORS = 16  # `Streams` remembers so many.
 
 
 class Stream:
-    """Owns all of one sensor's state, and adds what time gives: a steady scale, "up" and labels, and lasting ids.
+    """Owns all of one sensor's state, and adds what time gives: steady labels, lasting ids, and camera rate.
 
+    The model runs on key frames. A camera's other frames take the last key frame's labels, by the camera's motion.
     Use each stream from one thread at a time.
 
     Args:
         source: the sensor's name.
         ids: where objects' ids come from. Streams that share it never give out the same id.
+        key_frames: `all` runs the model on every frame. `auto` does so on a GPU. On a CPU it runs the model when
+            something has changed or has come into view, and at least twice a second.
+        executor: where to run the model, so that a camera's frames need not wait for it. `auto` then goes by the
+            device's measured speed, and so the results depend on timing. Without one, they depend on the clouds alone.
     """
 
-    def __init__(self, segmenter: Segmenter, source: str | None, ids: Iterator[int] | None = None) -> None:
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        source: str | None,
+        ids: Iterator[int] | None = None,
+        *,
+        key_frames: KeyFrames = "auto",
+        executor: Executor | None = None,
+    ) -> None:
+        if key_frames not in ("auto", "all"):
+            raise InputError(f"key_frames must be 'auto' or 'all', not {key_frames!r}")
         self.source = source
-        self.up: np.ndarray | None = None  # of the latest frame, if it had no pose
+        self.key_frames = key_frames
+        self.key_frame_count = 0
+        self.key_frame_seconds = float("inf")  # This is how long the model took over the latest key frame.
         self._segmenter = segmenter
-        self._scale = SteadyScale()
-        self._still = StillScene()
-        self._tracker = Tracker(ids)
+        self._executor = executor
+        self._labeller = KeyFrameLabeller(segmenter.pipeline, ids)
+        self._clock = Clock()
+        self._odometry = Odometry()
+        self._key_frame: KeyFrame | None = None
+        self._pending: Future[Labelled] | None = None
 
-    @torch.inference_mode()
+    @property
+    def up(self) -> np.ndarray | None:
+        """The direction that was taken as up in the latest key frame, if that had no pose."""
+        return self._labeller.up
+
     def segment(self, cloud: Cloud) -> tuple[Tracked, Encoded | None]:
         """Label the next frame, and follow its objects. Nothing is encoded while no class is taught."""
-        pipeline, min_confidence = self._segmenter.pipeline, self._segmenter.min_confidence
-        matchers = self._segmenter.supports.snapshot.matchers
-        if not matchers.classes:
-            return self._track(all_background(cloud.valid, {}), [], cloud), None
-        encoded = self.encode(cloud)
-        if pipeline.can_score(encoded, matchers):
-            scores = self._still.filter(pipeline.score(encoded, matchers), encoded, matchers)
-            result = pipeline.label(scores, matchers, min_confidence)
-        else:
-            result = pipeline.segment(encoded, matchers, min_confidence)
-        return self._track(result, find_objects(encoded, result), cloud), encoded
+        if not isinstance(cloud, Cloud):
+            raise TypeError(f"expected a Cloud, not {type(cloud).__name__}; wrap arrays as Cloud(xyz, rgb)")
+        moment = self._clock.advance(cloud.stamp)
+        settings = Settings.of(self._segmenter)
+        if not settings.matchers.classes:
+            nothing = all_background(cloud.valid, {})
+            return Tracked(nothing.labels, nothing.confidence, {}, nothing.instances, objects={}), None
+        if self._pending and self._pending.done():
+            self._finish_pending()
+        pose = self._odometry.locate(cloud, self._key_frame.view if self._key_frame else None)
+        frame = Frame(cloud, moment, pose, settings)
+
+        carried = self._carry(frame)
+        if carried is None and self._pending:
+            self._finish_pending()
+            carried = self._carry(frame)
+        return carried or self._label_now(frame)
 
     def objects(self, result: Tracked, encoded: Encoded | None) -> dict[int, Object]:
-        """The objects in what `segment` returned, by ids that last while they stay in view."""
+        """Return the objects in what `segment` returned, by ids that last."""
         return result.objects
 
-    @torch.inference_mode()
     def encode(self, cloud: Cloud) -> Encoded:
-        """Prepare the next frame, with the scale, the "up" and the grids that the frames before it call for."""
-        encoded = self._segmenter.pipeline.prepare(cloud, self._segmenter.voxel_size, self.up)
-        if encoded.aligned is None:
-            return encoded
-        self.up = encoded.up if cloud.pose is None else None
-        scene = encoded.aligned.scene
-        aligned = replace(encoded.aligned, scene=replace(scene, voxel_size=self._scale.update(scene.voxel_size)))
-        return replace(encoded, aligned=aligned, grids=self._still.grids_for(aligned))
+        """Prepare the next frame without labelling it, with the scale and the "up" that those before it call for."""
+        if self._pending:
+            self._finish_pending()
+        return self._labeller.encode(cloud, self._segmenter.voxel_size)
 
-    def _track(self, result: Segmentation, found: list[Object], cloud: Cloud) -> Tracked:
-        ids = self._tracker.follow(found, cloud.pose)
-        lasting = np.zeros(max((thing.id for thing in found), default=0) + 1, np.int32)
-        lasting[[thing.id for thing in found]] = ids
-        return Tracked(
-            labels=result.labels,
-            confidence=result.confidence,
-            classes=result.classes,
-            instances=lasting.take(result.instances) if found else result.instances,
-            objects={number: replace(thing, id=number) for number, thing in zip(ids, found, strict=True)},
-        )
+    @property
+    def _labels_every_frame(self) -> bool:
+        if self.key_frames == "all":
+            return True
+        if self._executor is None:
+            return self._segmenter.device.type != "cpu"
+        return self.key_frame_seconds < _MAX_LOAD * self._clock.period
+
+    def _carry(self, frame: Frame) -> tuple[Tracked, Encoded] | None:
+        """Give a frame the key frame's labels. Return None if it has to wait for the model."""
+        key_frame = self._key_frame
+        if key_frame is None or self._labels_every_frame:
+            return None
+        age = frame.moment.seconds - key_frame.seconds
+        survey = key_frame.survey(frame) if age < _MAX_AGE else None
+        if survey is None or survey.unexplained > _MAX_UNEXPLAINED:
+            return None
+        is_due = _is_key_frame_due(survey, age)
+        if is_due and self._executor is None:
+            return None
+        kept = deepcopy(frame.cloud)  # The caller may reuse its arrays.
+        if is_due and self._executor and not self._pending:
+            self._pending = self._executor.submit(self._label, replace(frame, cloud=kept))
+        prepare = partial(self._segmenter.pipeline.prepare, kept, key_frame.voxel_size, self.up)
+        return key_frame.carry_to(frame, survey), Deferred.of(prepare, key_frame.voxel_size)
+
+    def _label_now(self, frame: Frame) -> tuple[Tracked, Encoded]:
+        labelled = self._executor.submit(self._label, frame).result() if self._executor else self._label(frame)
+        self._key_frame = labelled.key_frame
+        return labelled.result, labelled.encoded
+
+    def _finish_pending(self) -> None:
+        pending, self._pending = self._pending, None
+        assert pending
+        self._key_frame = pending.result().key_frame
+
+    def _label(self, frame: Frame) -> Labelled:
+        start = time.perf_counter()
+        labelled = self._labeller.label(frame, for_carrying=not self._labels_every_frame)
+        self.key_frame_seconds = time.perf_counter() - start
+        self.key_frame_count += 1
+        return labelled
+
+
+def _is_key_frame_due(survey: Survey, age: float) -> bool:
+    return survey.has_changed or survey.unseen + survey.unexplained > _MAX_NOVELTY or age >= KEY_FRAME_PERIOD
 
 
 class Streams:
     """The streams of several sensors, by name. No two of their objects share an id."""
 
-    def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter = segmenter
-        self._ids = count(1)
+    def __init__(self, segmenter: Segmenter, *, key_frames: KeyFrames = "auto") -> None:
+        self._new_stream = partial(Stream, segmenter, ids=count(1), key_frames=key_frames)
         self._streams: dict[str, Stream] = {}
 
     def of(self, source: str) -> Stream:
         if source not in self._streams:
             kept = list(self._streams.items())[1 - _MOST_SENSORS :]
-            self._streams = {**dict(kept), source: Stream(self._segmenter, source, self._ids)}
+            self._streams = {**dict(kept), source: self._new_stream(source)}
         return self._streams[source]
 
     def last_up(self, source: str) -> np.ndarray | None:
@@ -107,7 +174,7 @@ class Streams:
 
 
 def upright_pose(up: np.ndarray) -> np.ndarray:
-    """A `Cloud.pose` that says which way is up and nothing else."""
+    """Return a `Cloud.pose` that says which way is up and nothing else."""
     x = np.cross(np.eye(3)[np.abs(up).argmin()], up)
     x /= np.linalg.norm(x)
     pose = np.eye(4)

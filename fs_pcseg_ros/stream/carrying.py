@@ -1,0 +1,167 @@
+"""Carries a key frame's labels to a later frame of the same camera, and notices what they no longer explain."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..cloud import Cloud
+from ..segmentation import Object, Segmentation
+from .projection import move_rays, rays_of, take, valid_rays
+from .range_image import RangeImage, depth_tolerance
+
+UNEXPLAINED, NO_RETURN = -2, -1  # These stand in for the cell of a point that has none.
+
+_CHUNK = 32_768  # Points are matched so many at a time, which keeps the arrays in the processor's cache.
+_COLOUR_TOLERANCE = 60.0  # The three channels of one surface may differ by so much in sum.
+_UNSEEN_LENIENCY = 4.0  # Where the key frame saw nothing, a surface nearby continues within so many tolerances.
+_NEARBY = np.array([[0, 0], [0, 1], [0, -1], [1, 0], [-1, 0]])  # A point that misses its cell looks around it.
+_NEARBY_ANGLE = 0.007  # It looks so many radians away.
+_SURVEY_POINTS = 20_000
+_BLOCK_ANGLE = 0.014  # Changes are counted in windows of two by two blocks, each so many radians wide.
+_MIN_CHANGED_POINTS = 6  # A window with fewer changed points than this has not changed.
+_MIN_CHANGED_SHARE = 0.45  # A window has changed if this share of its points has.
+_MOTION_PER_WINDOW = 0.01  # For each so many radians that the view has moved, one changed window is put down to that.
+_BOX_MARGIN = 0.15  # A moving object may be this share of its size away from where it is expected.
+_BOX_FOOT = 0.1  # This share of a box's height may hold what the object stands on.
+
+
+class Survey(NamedTuple):
+    """How a frame differs from a key frame. The shares are of the frame's valid points."""
+
+    unseen: float  # This share lies where the key frame saw nothing.
+    unexplained: float  # This share would get no label from the key frame.
+    has_changed: bool  # Something has come, gone or moved where the key frame did see.
+
+
+class Carrier:
+    """A key frame's labels, in its range image.
+
+    A later point takes the label of the cell that it falls into if their depths agree. Otherwise it takes that of a
+    nearby cell with its depth and its colour, which closes holes and continues surfaces into what is newly in view.
+    A point with neither is background, so that an object that has moved leaves no label behind.
+    """
+
+    def __init__(self, image: RangeImage, cloud: Cloud, result: Segmentation) -> None:
+        self._image = image
+        self._classes = result.classes
+        self._seen_depth = np.where(image.seen, image.depth, np.nan)
+        self._colours = None if cloud.rgb is None else _colours(cloud, image.points)
+
+        def by_cell(values: np.ndarray, unexplained: float) -> np.ndarray:
+            return np.append(values.ravel().take(image.points), np.array([unexplained, 0], values.dtype))
+
+        self._labels = by_cell(result.labels, unexplained=0)
+        self._confidence = by_cell(result.confidence, unexplained=1 / (1 + len(result.classes)))
+        self._instances = by_cell(result.instances, unexplained=0)
+
+    def survey(self, cloud: Cloud, motion: np.ndarray) -> Survey:
+        """Compare a sample of a frame with the key frame. `motion` leads from the frame's rays to the key frame's."""
+        points, rays = valid_rays(cloud, _SURVEY_POINTS)
+        if not len(points) or (cloud.rgb is None) != (self._colours is None):
+            return Survey(unseen=1.0, unexplained=1.0, has_changed=True)
+        cells, depth = self._image.projection.project(move_rays(motion, rays))
+        unexplained = np.zeros(len(points), bool)
+        doubtful = self._doubtful(cloud, points, cells, depth, check_colour=True)
+        unexplained[doubtful] = self._look_nearby(cloud, points[doubtful], cells[doubtful], depth[doubtful]) < 0
+        seen = self._image.seen.take(cells)
+        # The farther the camera has moved, the more it uncovers by itself, and the more its colours slip and blur.
+        turn = np.linalg.norm(motion[:3, :3] - np.eye(3)) / 2**0.5
+        windows_by_motion = int((turn + np.linalg.norm(motion[:3, 3]) / np.abs(depth).mean()) / _MOTION_PER_WINDOW)
+        comparable = seen if windows_by_motion else slice(None)
+        windows = self._changed_windows(cells[comparable], unexplained[comparable])
+        return Survey(
+            unseen=1 - float(seen.mean()),
+            unexplained=float(unexplained.mean()),
+            has_changed=windows > windows_by_motion,
+        )
+
+    def match(self, cloud: Cloud, motion: np.ndarray, check_colour: bool) -> np.ndarray:
+        """Return the cell whose label each point takes. Colour is worth checking only if something has changed."""
+        matched = np.empty(cloud.size, np.intp)
+        for start in range(0, cloud.size, _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            cells, depth = self._image.projection.project(move_rays(motion, rays_of(cloud, chunk)))
+            doubtful = self._doubtful(cloud, chunk, cells, depth, check_colour)
+            nearby = self._look_nearby(cloud, start + doubtful, cells[doubtful], depth[doubtful])
+            cells[doubtful] = nearby
+            cells[np.isnan(depth)] = NO_RETURN
+            matched[chunk] = cells
+        return matched.reshape(cloud.shape)
+
+    def follow(self, cloud: Cloud, motion: np.ndarray, cells: np.ndarray, moving: list[Object]) -> None:
+        """Give moving objects the points that have appeared in their boxes, by changing what `match` has found.
+
+        The boxes are where the objects are expected now, relative to the frame's rays.
+        """
+        flat = cells.reshape(-1)
+        is_free = np.isin(self._instances, [thing.id for thing in moving])
+        is_free[UNEXPLAINED] = True
+        points = np.flatnonzero(is_free.take(flat))
+        rays = rays_of(cloud, points)
+        has_appeared = self._image.sees_past(move_rays(motion, rays), margin=0.0)
+        for thing in moving:
+            own_cells = np.flatnonzero(self._instances == thing.id)
+            if not len(own_cells):
+                continue
+            in_box = move_rays(np.linalg.inv(thing.pose), rays)
+            outside = (np.abs(in_box) - thing.size[:, None] / 2).max(0)
+            above_foot = in_box[2] > (_BOX_FOOT - 0.5) * thing.size[2]
+            # What is not in former free space may be background that the object has uncovered, so it gets no margin.
+            claimed = np.where(has_appeared, outside < _BOX_MARGIN * thing.size.max(), (outside < 0) & above_foot)
+            flat[points[claimed]] = own_cells[len(own_cells) // 2]
+
+    def labels_of(self, cells: np.ndarray) -> Segmentation:
+        """Return the labels of the cells that `match` has found."""
+        return Segmentation(
+            labels=self._labels.take(cells),
+            confidence=self._confidence.take(cells),
+            classes=self._classes,
+            instances=self._instances.take(cells),
+        )
+
+    def _doubtful(
+        self, cloud: Cloud, points: np.ndarray | slice, cells: np.ndarray, depth: np.ndarray, check_colour: bool
+    ) -> np.ndarray:
+        """Return the positions of the valid points that do not agree with their own cells."""
+        agrees = np.abs(depth - self._seen_depth.take(cells)) < depth_tolerance(depth)
+        if check_colour and self._colours is not None:
+            difference = np.abs(self._colours.take(cells, axis=1) - _colours(cloud, points)).sum(0, dtype=np.int16)
+            agrees &= difference < _COLOUR_TOLERANCE
+        return np.flatnonzero(~(agrees | np.isnan(depth)))
+
+    def _look_nearby(self, cloud: Cloud, points: np.ndarray, cells: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """Return, for each point, the nearby cell that is most like it, or UNEXPLAINED if none is like it."""
+        image = self._image
+        offsets = _NEARBY * image.projection.cells_in(_NEARBY_ANGLE, least=1)
+        candidates = image.shifted(cells, offsets[:, :1], offsets[:, 1:])
+        tolerance = depth_tolerance(depth) * np.where(image.seen.take(cells), 1, _UNSEEN_LENIENCY).astype(np.float32)
+        cost = np.square((image.depth.take(candidates) - depth) / tolerance)
+        if self._colours is not None:
+            difference = np.abs(self._colours.take(candidates, axis=1) - _colours(cloud, points)[:, None])
+            cost += np.square(difference.sum(0, dtype=np.int16) * np.float32(1 / _COLOUR_TOLERANCE))
+        best, least = np.full(len(points), UNEXPLAINED), np.full(len(points), 2, np.float32)
+        for candidate, its_cost in zip(candidates, cost, strict=True):
+            best = np.where(its_cost < least, candidate, best)
+            least = np.fmin(least, its_cost)
+        return best
+
+    def _changed_windows(self, cells: np.ndarray, changed: np.ndarray) -> int:
+        """Count the windows that changed points fill. Noise scatters such points, or strings them along edges."""
+        height, width = self._image.projection.shape
+        block = self._image.projection.cells_in(_BLOCK_ANGLE, least=2)
+        shape = (height // block + 2, width // block + 2)
+        rows, columns = np.divmod(cells.astype(np.int32), width)
+        blocks = rows // block * shape[1] + columns // block
+
+        def by_window(counted: np.ndarray) -> np.ndarray:
+            counts = np.bincount(counted, minlength=shape[0] * shape[1]).reshape(shape)
+            return counts[1:, 1:] + counts[1:, :-1] + counts[:-1, 1:] + counts[:-1, :-1]
+
+        needed = np.maximum(_MIN_CHANGED_POINTS, _MIN_CHANGED_SHARE * by_window(blocks))
+        return int((by_window(blocks[changed]) >= needed).sum())
+
+
+def _colours(cloud: Cloud, points: np.ndarray | slice) -> np.ndarray:
+    """Return the (3, n) colours of the points with these flat indices, in a type that holds their differences."""
+    assert cloud.rgb is not None
+    return take(cloud.rgb.reshape(-1, 3), points).T.astype(np.int16, order="C")

@@ -1,0 +1,121 @@
+"""Where a sensor is, from its clouds' poses or, where those say nothing, from the clouds themselves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..cloud import Cloud
+from ..geometry.rigid import rigid
+from .projection import move_rays, valid_rays
+from .range_image import RangeImage, depth_tolerance
+
+_SAMPLE = 1200  # So many of a cloud's points are aligned.
+_MIN_POINTS = 30
+_MAX_ROUNDS = 8
+_CONVERGED = 1e-3  # A round that moves the points by less than this share of their range is the last.
+_DAMPING = 2e-4  # It keeps the guess along directions that the scene leaves open, such as along a bare wall.
+_MIN_IN_VIEW = 0.3  # An estimate counts only if it leaves this share of the points in the earlier view.
+_MAX_MISFIT = 0.6  # No more than this share of those may miss the earlier surfaces.
+_MAX_MISFIT_RATIO = 0.9  # To overrule a pose, or standing still, it must also shrink that share by this factor.
+_TURNS = np.radians(np.arange(-30, 31, 3))  # These turns are tried first for a spinning lidar.
+
+
+class View(NamedTuple):
+    """What a sensor saw, and from where."""
+
+    image: RangeImage
+    pose: np.ndarray  # It leads from the image's rays to a frame that stands still.
+
+    def rays_to(self, places: np.ndarray) -> np.ndarray:
+        """Return the rays to (n, 3) places in the frame that stands still."""
+        return ((places - self.pose[:3, 3]) @ self.pose[:3, :3]).T.astype(np.float32)
+
+
+class Odometry:
+    """Follows one sensor through a frame that stands still.
+
+    A pose is checked against the clouds, because it may only say which way is up, and because it jumps when a robot
+    relocalises. The estimate is point-to-plane ICP with projective association, as in KinectFusion.
+    """
+
+    def __init__(self) -> None:
+        self._pose = np.eye(4)
+        self._step = np.eye(4)  # This is the motion between the last two frames.
+        self._given_pose: np.ndarray | None = None
+
+    def locate(self, cloud: Cloud, earlier: View | None) -> np.ndarray:
+        """Return the transform from the next cloud's rays to the frame that stands still."""
+        given_pose = None if cloud.pose is None else cloud.pose @ from_rays(cloud)
+        guesses = [self._pose, self._pose @ self._step]
+        if given_pose is not None and self._given_pose is not None:
+            guesses.insert(0, self._pose @ np.linalg.inv(self._given_pose) @ given_pose)
+        pose = guesses[0]
+        if earlier is not None:
+            to_earlier = np.linalg.inv(earlier.pose)
+            pose = earlier.pose @ _align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
+        self._step = np.linalg.inv(self._pose) @ pose
+        self._pose = _orthonormal(pose)
+        self._given_pose = given_pose
+        return self._pose
+
+
+def from_rays(cloud: Cloud) -> np.ndarray:
+    """Return the transform from a cloud's rays to its own frame."""
+    return np.eye(4) if cloud.viewpoint is None else rigid(cloud.viewpoint, (0, 0, 0, 1))
+
+
+def _align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndarray:
+    """Return the transform from the cloud's rays to the image's. It is the first guess unless another fits better."""
+    _, rays = valid_rays(cloud, _SAMPLE)
+    if rays.shape[1] < _MIN_POINTS:
+        return guesses[0]
+    if not image.projection.is_pinhole:
+        guesses = guesses + [guesses[0] @ rigid((0, 0, 0), (0, 0, np.tan(turn / 2), 1)) for turn in _TURNS]
+    with np.errstate(all="ignore"):
+        start = min(guesses, key=lambda guess: _misfit(move_rays(guess, rays), image, leniency=4))
+        estimate = _refine(rays, image, start)
+        before, after = (_misfit(move_rays(motion, rays), image, leniency=1) for motion in (guesses[0], estimate))
+    return estimate if after < min(_MAX_MISFIT, _MAX_MISFIT_RATIO * before) else guesses[0]
+
+
+def _misfit(rays: np.ndarray, image: RangeImage, leniency: float) -> float:
+    """Return a soft share of the rays in view that miss the image's surfaces by `leniency` times the noise."""
+    cells, depth = image.projection.project(rays)
+    seen = image.seen[cells]
+    if seen.mean() < _MIN_IN_VIEW:
+        return 1.0
+    error = (depth - image.depth[cells]) / (leniency * depth_tolerance(depth))
+    return 1 - float(np.mean(1 / (1 + error[seen] ** 2)))
+
+
+def _refine(rays: np.ndarray, image: RangeImage, motion: np.ndarray) -> np.ndarray:
+    scale = float(np.median(np.linalg.norm(rays, axis=0)))  # Dividing by it makes turns and shifts comparable.
+    for _ in range(_MAX_ROUNDS):
+        moved = move_rays(motion, rays)
+        cells, depth = image.projection.project(moved)
+        seen = np.flatnonzero(image.seen[cells])
+        if len(seen) < _MIN_POINTS:
+            break
+        moved, cells, tolerance = moved[:, seen], cells[seen], depth_tolerance(depth[seen])
+        normals = image.normals(cells)
+        error = ((image.rays[:, cells] - moved) * normals).sum(0)
+        # Cauchy's weights leave out what has moved by itself. They tighten as the alignment improves.
+        relative = np.abs(error) / tolerance
+        weights = 1 / (1 + (relative / max(0.5, 2 * relative.clip(max=10).mean())) ** 2)
+        jacobian = np.concatenate([np.cross(moved, normals, axis=0) / scale, normals])
+        hessian = (jacobian * weights) @ jacobian.T + _DAMPING * len(seen) * np.eye(6)
+        update = np.linalg.solve(hessian, jacobian @ (weights * error))
+        if not np.isfinite(update).all():
+            break
+        motion = rigid(update[3:], (*update[:3] / (2 * scale), 1)) @ motion
+        if np.linalg.norm(update) < _CONVERGED * scale:
+            break
+    return motion
+
+
+def _orthonormal(pose: np.ndarray) -> np.ndarray:
+    """Remove the rounding errors that would otherwise grow from frame to frame."""
+    left, _, right = np.linalg.svd(pose[:3, :3])
+    exact = pose.copy()
+    exact[:3, :3] = left @ right
+    return exact

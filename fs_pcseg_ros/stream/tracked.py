@@ -1,0 +1,13 @@
+"""A stream's result for one frame."""
+
+from dataclasses import dataclass
+
+from ..segmentation import Object, Segmentation
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tracked(Segmentation):
+    """A segmentation whose instances are ids that last from frame to frame."""
+
+    objects: dict[int, Object]  # They are by id, largest first.
+    is_key_frame: bool = True  # It is False if the labels were carried over from an earlier frame.
