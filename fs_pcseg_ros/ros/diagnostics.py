@@ -160,6 +160,8 @@ class Diagnostics:
             values["input age (s)"] = (self._node.get_clock().now().nanoseconds - latest.recent.latest.stamp) / 1e9
         if latest is not None and latest.report is not None:
             values["points"] = latest.report.points
+            values["key frames"] = sum(sensor.report.key_frames for sensor in sensors if sensor.report)
+            values["key frame (ms)"] = 1000 * latest.report.key_frame_seconds
             values["chunks"] = latest.report.chunks
             values["voxel size (m)"] = latest.report.voxel_size
             values["up"] = f"from TF: {latest.report.upright_frame}" if latest.report.upright_frame else "estimated"

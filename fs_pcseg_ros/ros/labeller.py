@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from itertools import count
 
@@ -11,7 +11,7 @@ from sensor_msgs.msg import PointCloud2
 
 from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
-from ..stream import Stream
+from ..stream import KeyFrames, Stream
 from .frame import Frame
 from .outputs import Outputs
 from .preprocessing import Preprocessed, Preprocessor
@@ -41,6 +41,7 @@ class Labeller:
         clock: Clock,
         *,
         accumulate_frames: int,
+        key_frames: KeyFrames,
         expects_clicks: Callable[[], bool],
     ) -> None:
         self.scheduler = Scheduler(_Stages(preprocessor, outputs))
@@ -50,6 +51,8 @@ class Labeller:
         self._outputs = outputs
         self._clock = clock
         self._accumulate_frames = accumulate_frames
+        self._key_frames = key_frames
+        self._model_thread: ThreadPoolExecutor | None = None  # It labels every sensor's key frames, one at a time.
         self._expects_clicks = expects_clicks
         self._object_ids = count(1)  # All streams draw on it, so that no two objects share an id.
         self._sensors: dict[tuple[str, str], Sensor] = {}  # Only the executor's thread changes it.
@@ -60,10 +63,13 @@ class Labeller:
         return list(self._sensors.values())
 
     def start(self) -> None:
+        self._model_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="key frames")
         self.scheduler.start()
 
     def stop(self) -> None:
         self.scheduler.stop()
+        if self._model_thread is not None:
+            self._model_thread.shutdown(cancel_futures=True)
         for sensor in self.sensors:
             self._forget(sensor)
 
@@ -79,7 +85,7 @@ class Labeller:
     def label_cloud(self, message: PointCloud2) -> FrameResult:
         """Label a cloud that is no part of a stream, on the calling thread."""
         frame = Frame(message)
-        stream = Stream(self._segmenter, frame.frame_id, self._object_ids)
+        stream = Stream(self._segmenter, frame.frame_id, self._object_ids, key_frames="all")
         return label_frame(stream, self._preprocessor.prepare(frame))
 
     def next_result(self, sensor_name: str) -> Future[tuple[Sensor, FrameResult]]:
@@ -106,7 +112,9 @@ class Labeller:
             oldest = min(self.sensors, key=lambda sensor: sensor.received_at)
             _log.warning("more than %d sensors are publishing, so %s is forgotten", MAX_SENSORS, oldest)
             self._forget(oldest)
-        stream = Stream(self._segmenter, first.frame_id, self._object_ids)
+        stream = Stream(
+            self._segmenter, first.frame_id, self._object_ids, key_frames=self._key_frames, executor=self._model_thread
+        )
         sensor = Sensor(topic, first, stream, self._accumulate_frames)
         self._sensors[topic, first.frame_id] = sensor
         return sensor

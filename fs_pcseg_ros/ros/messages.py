@@ -65,7 +65,6 @@ def support_message(support: SupportInfo) -> msg.SupportInfo:
 
 
 def object_message(object_id: int, found: Object) -> msg.Object:
-    x, y, z = found.size.tolist()
     return msg.Object(
         id=object_id,
         class_id=found.class_id,
@@ -73,7 +72,8 @@ def object_message(object_id: int, found: Object) -> msg.Object:
         score=found.score,
         num_points=found.num_points,
         pose=pose_message(found.pose),
-        size=Vector3(x=x, y=y, z=z),
+        size=vector_message(found.size),
+        velocity=vector_message(found.velocity),
     )
 
 
@@ -88,6 +88,11 @@ def matrix(position: Point | Vector3, orientation: Quaternion) -> np.ndarray:
 def point_message(xyz: np.ndarray) -> Point:
     x, y, z = xyz.tolist()
     return Point(x=x, y=y, z=z)
+
+
+def vector_message(xyz: np.ndarray) -> Vector3:
+    x, y, z = xyz.tolist()
+    return Vector3(x=x, y=y, z=z)
 
 
 def pose_message(transform: np.ndarray) -> Pose:

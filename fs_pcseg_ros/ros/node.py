@@ -156,6 +156,7 @@ class SegmentNode(LifecycleNode):
                 outputs,
                 self.get_clock(),
                 accumulate_frames=settings.accumulate_frames,
+                key_frames="all" if settings.key_frames == "all" else "auto",
                 expects_clicks=lambda: bool(self.get_parameter("teach_class").value),
             )
             teacher = Teacher(segmenter, preprocessor, transforms, labeller, outputs.markers)

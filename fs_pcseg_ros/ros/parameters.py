@@ -142,6 +142,13 @@ class Settings:
         "from 1 to 50",
         lambda count: 1 <= count <= 50,
     )
+    key_frames: str = _parameter(
+        "auto",
+        "Which frames the model runs on. With auto, a camera that is faster than the model has labels carried to the "
+        "frames between. With all, the frames that the model has no time for are dropped.",
+        "auto or all",
+        lambda value: value in ("auto", "all"),
+    )
     min_confidence: float = _parameter(
         0.0,
         "A point whose class has a lower probability than this is labelled background.",

@@ -22,6 +22,8 @@ class FrameReport:
 
     points: int
     coloured: bool
+    key_frames: int  # So many of the sensor's frames have been key frames.
+    key_frame_seconds: float  # This and the next two describe the latest of them.
     chunks: int
     voxel_size: float  # It is 0 if the frame was not encoded, because it is empty or no class is taught.
     upright_frame: str  # It is empty if "up" was estimated.
@@ -71,7 +73,7 @@ class FrameResult:
 
 
 def label_frame(stream: Stream, prepared: Preprocessed) -> FrameResult:
-    """Run the model and the tracker on a frame."""
+    """Label a frame, by the model or from the latest key frame."""
     merged, encoded = stream.segment(prepared.cloud)
     received = prepared.received
 
@@ -85,13 +87,16 @@ def label_frame(stream: Stream, prepared: Preprocessed) -> FrameResult:
         classes=merged.classes,
         instances=own(merged.instances),
     )
+    key_frame = stream.report
     report = FrameReport(
         points=received.size,
         coloured=received.rgb is not None,
-        chunks=encoded.chunks if encoded else 0,
-        voxel_size=(encoded.voxel_size or 0.0) if encoded else 0.0,
+        key_frames=key_frame.number,
+        key_frame_seconds=key_frame.seconds if encoded else 0.0,
+        chunks=key_frame.chunks if encoded else 0,
+        voxel_size=key_frame.voxel_size if encoded else 0.0,
         upright_frame=prepared.upright_frame,
-        up_in_doubt=encoded is not None and encoded.up_in_doubt,
+        up_in_doubt=encoded is not None and key_frame.up_in_doubt,
         problems=prepared.problems,
     )
     return FrameResult(prepared.frame.message, received, segmentation, stream.objects(merged, encoded), report)

@@ -1,6 +1,6 @@
 """One sensor's state over time."""
 
-from .stream import Stream, Streams, upright_pose
+from .stream import KeyFrames, Stream, Streams, upright_pose
 from .tracked import Tracked
 
-__all__ = ["Stream", "Streams", "Tracked", "upright_pose"]
+__all__ = ["KeyFrames", "Stream", "Streams", "Tracked", "upright_pose"]

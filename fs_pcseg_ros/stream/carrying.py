@@ -9,7 +9,7 @@ from ..segmentation import Object, Segmentation
 from .projection import move_rays, rays_of, take, valid_rays
 from .range_image import RangeImage, depth_tolerance
 
-UNEXPLAINED, NO_RETURN = -2, -1  # These stand in for the cell of a point that has none.
+UNEXPLAINED, NO_RETURN = -2, -1  # These stand in for the source of a point that has none.
 
 _CHUNK = 32_768  # Points are matched so many at a time, which keeps the arrays in the processor's cache.
 _COLOUR_TOLERANCE = 60.0  # The three channels of one surface may differ by so much in sum.
@@ -45,14 +45,17 @@ class Carrier:
         self._image = image
         self._classes = result.classes
         self._seen_depth = np.where(image.seen, image.depth, np.nan)
-        self._colours = None if cloud.rgb is None else _colours(cloud, image.points)
+        self._point_colours = None if cloud.rgb is None else _colours(cloud, slice(None))
+        self._colours = None if self._point_colours is None else self._point_colours.take(image.points, axis=1)
+        self._rays = rays_of(cloud, slice(None))
+        self._usual_depth = float(image.depth.mean(where=image.seen))
 
-        def by_cell(values: np.ndarray, unexplained: float) -> np.ndarray:
-            return np.append(values.ravel().take(image.points), np.array([unexplained, 0], values.dtype))
+        def by_source(values: np.ndarray, unexplained: float) -> np.ndarray:
+            return np.append(values, np.array([unexplained, 0], values.dtype))
 
-        self._labels = by_cell(result.labels, unexplained=0)
-        self._confidence = by_cell(result.confidence, unexplained=1 / (1 + len(result.classes)))
-        self._instances = by_cell(result.instances, unexplained=0)
+        self._labels = by_source(result.labels, unexplained=0)
+        self._confidence = by_source(result.confidence, unexplained=1 / (1 + len(result.classes)))
+        self._instances = by_source(result.instances, unexplained=0)
 
     def survey(self, cloud: Cloud, motion: np.ndarray) -> Survey:
         """Compare a sample of a frame with the key frame. `motion` leads from the frame's rays to the key frame's."""
@@ -65,8 +68,7 @@ class Carrier:
         unexplained[doubtful] = self._look_nearby(cloud, points[doubtful], cells[doubtful], depth[doubtful]) < 0
         seen = self._image.seen.take(cells)
         # The farther the camera has moved, the more it uncovers by itself, and the more its colours slip and blur.
-        turn = np.linalg.norm(motion[:3, :3] - np.eye(3)) / 2**0.5
-        windows_by_motion = int((turn + np.linalg.norm(motion[:3, 3]) / np.abs(depth).mean()) / _MOTION_PER_WINDOW)
+        windows_by_motion = int(self._view_shift(motion) / _MOTION_PER_WINDOW)
         comparable = seen if windows_by_motion else slice(None)
         windows = self._changed_windows(cells[comparable], unexplained[comparable])
         return Survey(
@@ -76,48 +78,62 @@ class Carrier:
         )
 
     def match(self, cloud: Cloud, motion: np.ndarray, check_colour: bool) -> np.ndarray:
-        """Return the cell whose label each point takes. Colour is worth checking only if something has changed."""
-        matched = np.empty(cloud.size, np.intp)
+        """Return each point's source: the key frame's point whose label it takes.
+
+        Colour is worth checking only if something has changed.
+        """
+        image = self._image
+        stands_still = cloud.size == self._rays.shape[1] and self._view_shift(motion) < image.projection.pitch / 2
+        sources = np.empty(cloud.size, np.intp)
         for start in range(0, cloud.size, _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            cells, depth = self._image.projection.project(move_rays(motion, rays_of(cloud, chunk)))
+            rays = rays_of(cloud, chunk)
+            cells, depth = image.projection.project(move_rays(motion, rays))
             doubtful = self._doubtful(cloud, chunk, cells, depth, check_colour)
             nearby = self._look_nearby(cloud, start + doubtful, cells[doubtful], depth[doubtful])
-            cells[doubtful] = nearby
-            cells[np.isnan(depth)] = NO_RETURN
-            matched[chunk] = cells
-        return matched.reshape(cloud.shape)
+            found = image.points.take(cells, out=sources[chunk], mode="clip")
+            found[doubtful] = np.where(nearby < 0, UNEXPLAINED, image.points.take(nearby))
+            found[np.isnan(depth)] = NO_RETURN
+            if stands_still:  # A point is then its own source, which keeps outlines finer than the cells.
+                is_same = np.abs(rays - self._rays[:, chunk]).max(0) < depth_tolerance(depth)
+                if check_colour and self._point_colours is not None:
+                    is_same &= _difference(self._point_colours[:, chunk], _colours(cloud, chunk)) < _COLOUR_TOLERANCE
+                np.copyto(found, np.arange(start, start + len(found)), where=is_same)
+        return sources.reshape(cloud.shape)
 
-    def follow(self, cloud: Cloud, motion: np.ndarray, cells: np.ndarray, moving: list[Object]) -> None:
+    def follow(self, cloud: Cloud, motion: np.ndarray, sources: np.ndarray, moving: list[Object]) -> None:
         """Give moving objects the points that have appeared in their boxes, by changing what `match` has found.
 
         The boxes are where the objects are expected now, relative to the frame's rays.
         """
-        flat = cells.reshape(-1)
+        flat = sources.reshape(-1)
         is_free = np.isin(self._instances, [thing.id for thing in moving])
         is_free[UNEXPLAINED] = True
         points = np.flatnonzero(is_free.take(flat))
         rays = rays_of(cloud, points)
         has_appeared = self._image.sees_past(move_rays(motion, rays), margin=0.0)
         for thing in moving:
-            own_cells = np.flatnonzero(self._instances == thing.id)
-            if not len(own_cells):
-                continue
+            own = np.flatnonzero(self._instances == thing.id)
             in_box = move_rays(np.linalg.inv(thing.pose), rays)
             outside = (np.abs(in_box) - thing.size[:, None] / 2).max(0)
             above_foot = in_box[2] > (_BOX_FOOT - 0.5) * thing.size[2]
             # What is not in former free space may be background that the object has uncovered, so it gets no margin.
             claimed = np.where(has_appeared, outside < _BOX_MARGIN * thing.size.max(), (outside < 0) & above_foot)
-            flat[points[claimed]] = own_cells[len(own_cells) // 2]
+            flat[points[claimed]] = own[len(own) // 2]
 
-    def labels_of(self, cells: np.ndarray) -> Segmentation:
-        """Return the labels of the cells that `match` has found."""
+    def labels_of(self, sources: np.ndarray) -> Segmentation:
+        """Return the labels of the sources that `match` has found."""
         return Segmentation(
-            labels=self._labels.take(cells),
-            confidence=self._confidence.take(cells),
+            labels=self._labels.take(sources),
+            confidence=self._confidence.take(sources),
             classes=self._classes,
-            instances=self._instances.take(cells),
+            instances=self._instances.take(sources),
         )
+
+    def _view_shift(self, motion: np.ndarray) -> float:
+        """Return by about how many radians a motion shifts what is in view."""
+        turn = np.linalg.norm(motion[:3, :3] - np.eye(3)) / 2**0.5
+        return float(turn + np.linalg.norm(motion[:3, 3]) / self._usual_depth)
 
     def _doubtful(
         self, cloud: Cloud, points: np.ndarray | slice, cells: np.ndarray, depth: np.ndarray, check_colour: bool
@@ -125,8 +141,7 @@ class Carrier:
         """Return the positions of the valid points that do not agree with their own cells."""
         agrees = np.abs(depth - self._seen_depth.take(cells)) < depth_tolerance(depth)
         if check_colour and self._colours is not None:
-            difference = np.abs(self._colours.take(cells, axis=1) - _colours(cloud, points)).sum(0, dtype=np.int16)
-            agrees &= difference < _COLOUR_TOLERANCE
+            agrees &= _difference(self._colours.take(cells, axis=1), _colours(cloud, points)) < _COLOUR_TOLERANCE
         return np.flatnonzero(~(agrees | np.isnan(depth)))
 
     def _look_nearby(self, cloud: Cloud, points: np.ndarray, cells: np.ndarray, depth: np.ndarray) -> np.ndarray:
@@ -137,8 +152,8 @@ class Carrier:
         tolerance = depth_tolerance(depth) * np.where(image.seen.take(cells), 1, _UNSEEN_LENIENCY).astype(np.float32)
         cost = np.square((image.depth.take(candidates) - depth) / tolerance)
         if self._colours is not None:
-            difference = np.abs(self._colours.take(candidates, axis=1) - _colours(cloud, points)[:, None])
-            cost += np.square(difference.sum(0, dtype=np.int16) * np.float32(1 / _COLOUR_TOLERANCE))
+            difference = _difference(self._colours.take(candidates, axis=1), _colours(cloud, points)[:, None])
+            cost += np.square(difference * np.float32(1 / _COLOUR_TOLERANCE))
         best, least = np.full(len(points), UNEXPLAINED), np.full(len(points), 2, np.float32)
         for candidate, its_cost in zip(candidates, cost, strict=True):
             best = np.where(its_cost < least, candidate, best)
@@ -165,3 +180,7 @@ def _colours(cloud: Cloud, points: np.ndarray | slice) -> np.ndarray:
     """Return the (3, n) colours of the points with these flat indices, in a type that holds their differences."""
     assert cloud.rgb is not None
     return take(cloud.rgb.reshape(-1, 3), points).T.astype(np.int16, order="C")
+
+
+def _difference(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    return np.abs(these - those).sum(0, dtype=np.int16)

@@ -11,15 +11,10 @@ class Deferred(Encoded):
     """An `Encoded` that is prepared only when it is used, since that costs as much as carrying a frame's labels."""
 
     @classmethod
-    def of(cls, prepare: Callable[[], Encoded], voxel_size: float | None) -> "Deferred":
-        """`voxel_size` is the one that `prepare` will give, so that reading it and `chunks` prepares nothing."""
+    def of(cls, prepare: Callable[[], Encoded]) -> "Deferred":
         deferred = cls.__new__(cls)
-        vars(deferred).update(_prepare=cache(prepare), fixed_voxel_size=voxel_size, voxelised={}, features={})
+        vars(deferred)["_prepare"] = cache(prepare)
         return deferred
-
-    @property
-    def voxel_size(self) -> float | None:
-        return self.fixed_voxel_size
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dataclass_fields__:

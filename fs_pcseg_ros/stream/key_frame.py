@@ -73,11 +73,11 @@ class KeyFrame:
         motion = self._motion_of(frame)
         elapsed = frame.moment.seconds - self.seconds
         objects = [thing.transformed(upright(thing.velocity * elapsed, yaw=0)) for thing in self.objects]
-        cells = self.carrier.match(frame.cloud, motion, check_colour=survey.has_changed)
+        sources = self.carrier.match(frame.cloud, motion, check_colour=survey.has_changed)
         moving = [thing.transformed(np.linalg.inv(frame.pose)) for thing in objects if thing.velocity.any()]
         if moving and survey.has_changed:
-            self.carrier.follow(frame.cloud, motion, cells, moving)
-        result = self.carrier.labels_of(cells)
+            self.carrier.follow(frame.cloud, motion, sources, moving)
+        result = self.carrier.labels_of(sources)
         counts = [int(np.count_nonzero(result.instances == thing.id)) for thing in objects]
         in_view = [replace(thing, num_points=count) for thing, count in zip(objects, counts, strict=True) if count]
         in_view.sort(key=lambda thing: -thing.num_points)

@@ -1,10 +1,11 @@
 """A sensor's frames, one after another."""
 
+import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Literal
@@ -31,8 +32,19 @@ KEY_FRAME_PERIOD = 0.5  # A key frame is due after so many seconds, even if noth
 _MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained shares of a frame add up to this.
 _MAX_UNEXPLAINED = 0.5  # A frame of which more is unexplained waits for the model, even beside an executor.
 _MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
-_MAX_LOAD = 0.8  # The device keeps up with a sensor if a key frame takes less than this share of its period.
+_MAX_LOAD = 0.8  # The device keeps up if a key frame takes less than this share of the time between frames.
 _MOST_SENSORS = 16  # `Streams` remembers so many.
+
+
+@dataclass(frozen=True)
+class KeyFrameReport:
+    """Figures of a stream's latest key frame."""
+
+    number: int = 0  # So many key frames have been labelled.
+    seconds: float = math.inf  # The model took so long over it.
+    chunks: int = 0
+    voxel_size: float = 0.0  # It is 0 for an empty cloud.
+    up_in_doubt: bool = False
 
 
 class Stream:
@@ -63,8 +75,7 @@ class Stream:
             raise InputError(f"key_frames must be 'auto' or 'all', not {key_frames!r}")
         self.source = source
         self.key_frames = key_frames
-        self.key_frame_count = 0
-        self.key_frame_seconds = float("inf")  # This is how long the model took over the latest key frame.
+        self.report = KeyFrameReport()
         self._segmenter = segmenter
         self._executor = executor
         self._labeller = KeyFrameLabeller(segmenter.pipeline, ids)
@@ -72,6 +83,7 @@ class Stream:
         self._odometry = Odometry()
         self._key_frame: KeyFrame | None = None
         self._pending: Future[Labelled] | None = None
+        self._called_at = -math.inf
 
     @property
     def up(self) -> np.ndarray | None:
@@ -92,11 +104,12 @@ class Stream:
         pose = self._odometry.locate(cloud, self._key_frame.view if self._key_frame else None)
         frame = Frame(cloud, moment, pose, settings)
 
-        carried = self._carry(frame)
+        carries = not self._has_time_for_model()
+        carried = self._carry(frame) if carries else None
         if carried is None and self._pending:
             self._finish_pending()
-            carried = self._carry(frame)
-        return carried or self._label_now(frame)
+            carried = self._carry(frame) if carries else None
+        return carried or self._label_now(frame, for_carrying=carries)
 
     def objects(self, result: Tracked, encoded: Encoded | None) -> dict[int, Object]:
         """Return the objects in what `segment` returned, by ids that last."""
@@ -108,18 +121,19 @@ class Stream:
             self._finish_pending()
         return self._labeller.encode(cloud, self._segmenter.voxel_size)
 
-    @property
-    def _labels_every_frame(self) -> bool:
+    def _has_time_for_model(self) -> bool:
+        """Return whether the frame that has just come should be a key frame, whatever it shows."""
+        previous_call, self._called_at = self._called_at, time.perf_counter()
         if self.key_frames == "all":
             return True
         if self._executor is None:
             return self._segmenter.device.type != "cpu"
-        return self.key_frame_seconds < _MAX_LOAD * self._clock.period
+        return self.report.seconds < _MAX_LOAD * (self._called_at - previous_call)
 
     def _carry(self, frame: Frame) -> tuple[Tracked, Encoded] | None:
         """Give a frame the key frame's labels. Return None if it has to wait for the model."""
         key_frame = self._key_frame
-        if key_frame is None or self._labels_every_frame:
+        if key_frame is None:
             return None
         age = frame.moment.seconds - key_frame.seconds
         survey = key_frame.survey(frame) if age < _MAX_AGE else None
@@ -132,10 +146,11 @@ class Stream:
         if is_due and self._executor and not self._pending:
             self._pending = self._executor.submit(self._label, replace(frame, cloud=kept))
         prepare = partial(self._segmenter.pipeline.prepare, kept, key_frame.voxel_size, self.up)
-        return key_frame.carry_to(frame, survey), Deferred.of(prepare, key_frame.voxel_size)
+        return key_frame.carry_to(frame, survey), Deferred.of(prepare)
 
-    def _label_now(self, frame: Frame) -> tuple[Tracked, Encoded]:
-        labelled = self._executor.submit(self._label, frame).result() if self._executor else self._label(frame)
+    def _label_now(self, frame: Frame, for_carrying: bool) -> tuple[Tracked, Encoded]:
+        label = partial(self._label, frame, for_carrying)
+        labelled = self._executor.submit(label).result() if self._executor else label()
         self._key_frame = labelled.key_frame
         return labelled.result, labelled.encoded
 
@@ -144,11 +159,16 @@ class Stream:
         assert pending
         self._key_frame = pending.result().key_frame
 
-    def _label(self, frame: Frame) -> Labelled:
+    def _label(self, frame: Frame, for_carrying: bool = True) -> Labelled:
         start = time.perf_counter()
-        labelled = self._labeller.label(frame, for_carrying=not self._labels_every_frame)
-        self.key_frame_seconds = time.perf_counter() - start
-        self.key_frame_count += 1
+        labelled = self._labeller.label(frame, for_carrying)
+        self.report = KeyFrameReport(
+            number=self.report.number + 1,
+            seconds=time.perf_counter() - start,
+            chunks=labelled.encoded.chunks,
+            voxel_size=labelled.encoded.voxel_size or 0.0,
+            up_in_doubt=labelled.encoded.up_in_doubt,
+        )
         return labelled
 
 
@@ -168,9 +188,6 @@ class Streams:
             kept = list(self._streams.items())[1 - _MOST_SENSORS :]
             self._streams = {**dict(kept), source: self._new_stream(source)}
         return self._streams[source]
-
-    def last_up(self, source: str) -> np.ndarray | None:
-        return stream.up if (stream := self._streams.get(source)) else None
 
 
 def upright_pose(up: np.ndarray) -> np.ndarray:

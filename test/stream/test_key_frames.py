@@ -74,7 +74,7 @@ FORMS = {
 def test_a_moving_camera_needs_few_key_frames(taught, form):
     stream, shots = Stream(taught, "camera"), [panning(step) for step in range(16)]
     results = [stream.segment(FORMS[form](shot.cloud))[0] for shot in shots]
-    assert 2 <= sum(result.is_key_frame for result in results) == stream.key_frame_count <= 4
+    assert 2 <= sum(result.is_key_frame for result in results) == stream.report.number <= 4
     for shot, result in zip(shots, results, strict=True):
         assert iou(result.labels.ravel() > 0, shot.crate.ravel() > 0) > 0.85
         assert set(np.unique(result.instances)) == {0, *result.objects}
@@ -150,13 +150,16 @@ def test_beside_a_slow_device_no_frame_waits_and_a_moving_thing_takes_its_label_
     assert device.waits == 1
 
 
-def test_a_device_that_keeps_up_labels_every_frame(taught):
-    stream = Stream(taught, "camera", executor=SlowDevice())
-    stream.key_frame_seconds = 0.0
-    assert stream.segment(camera(CRATES).cloud)[0].is_key_frame and stream.key_frame_seconds > 0
-    for step in range(2):
-        stream.key_frame_seconds = 0.0
-        assert stream.segment(camera(CRATES, stamp=step / 30).cloud)[0].is_key_frame
+def test_a_device_that_keeps_up_labels_every_frame(taught, monkeypatch):
+    stream, cloud = Stream(taught, "camera", executor=SlowDevice()), camera(CRATES).cloud
+    monkeypatch.setattr("fs_pcseg_ros.stream.stream._MAX_LOAD", 1.0)  # each call comes after the last has returned
+    assert all(stream.segment(cloud)[0].is_key_frame for _ in range(3))
+
+
+def test_a_camera_that_stands_still_keeps_every_points_label(taught):
+    stream = Stream(taught, "camera")
+    first, second = (stream.segment(camera(CRATES, stamp=stamp).cloud)[0] for stamp in (0.0, 0.03))
+    assert not second.is_key_frame and np.array_equal(first.instances, second.instances)
 
 
 def test_a_flat_thing_that_slides_away_is_missed_by_its_colour():

@@ -94,7 +94,6 @@ def test_time_advances_whatever_the_stamps_do():
     steps = np.diff([moment.seconds for moment in moments])
     assert np.allclose(steps[:5], [0.5] + [NOMINAL_PERIOD] * 4) and steps[5] > MAX_UNSEEN and (steps > 0).all()
     assert [moment.is_measured for moment in moments[:4]] == [False, True, False, False]
-    assert clock.period == pytest.approx(0.1)
 
 
 @pytest.mark.parametrize("pose", ["none", "upright only", "jumps"])
