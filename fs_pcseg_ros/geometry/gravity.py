@@ -43,7 +43,7 @@ _HINT_GAIN = 1.5  # times the votes, which are added for a direction near the hi
 
 # These are log-odds.
 _SENSOR_CONVENTION_ODDS = 5.0  # for the usual direction against each other side, in a sensor's frame
-_SCAN_CONVENTION_ODDS = 3.0  # the same for a scan, since files follow several conventions
+_SCAN_CONVENTION_ODDS = 3.5  # the same for a scan, since files follow several conventions
 _HINT_ODDS = 1.0  # for the side that the hint names, beyond those that the usual direction has
 _DOUBT_ODDS = 1.0  # by which the cues must favour another side for up to be in doubt
 

@@ -2,7 +2,8 @@
 
 Planes alone cannot tell a floor from a wall or a ceiling. What stands on it can, and so can the sensor's place.
 Each cue is a number for each side, and their weighted sum is that side's log-odds, up to a constant. The weights are
-rounded coefficients of a multinomial logistic regression; docs/geometry.md has its data and its results.
+rounded coefficients of a multinomial logistic regression on generated scenes, apart from `askew` and `table`, which
+are chosen. docs/geometry.md has their results on real scenes.
 """
 
 from typing import NamedTuple
@@ -31,7 +32,6 @@ _UNDER_THE_TOP = 0.9
 
 # These are metres.
 _DESK_HEIGHTS = (0.65, 0.85)
-_FURNITURE_HEIGHT = 1.1
 _LOWEST_ROOM = 2.2
 _USUAL_ROOM = 2.75
 _HIGHEST_STOREY = 4.2
@@ -53,7 +53,6 @@ class Weights(NamedTuple):
     entropy: float = 0  # of the heights, which is low where there are many level surfaces
     low_things: float = 0  # the log share of points in the open in the low part of the scene
     high_things: float = 0  # the same for the high part
-    furniture: float = 0  # the same from the floor up to the height of furniture
     desks: float = 0  # the log share of points off the walls at the height of desks
     too_low: float = 0  # by how much the scene is lower than any room
     odd_ceiling: float = 0  # how much of a ceiling there is at a height that few rooms have, in one storey
@@ -66,35 +65,33 @@ class Weights(NamedTuple):
 
 
 _VIEW = Weights(
-    entropy=-1.5,
-    furniture=0.5,
-    desks=1.0,
+    entropy=-0.5,
+    desks=1.5,
     askew=-20.0,
-    table=4.5,
-    high_sensor=-8.0,
-    overhead=-4.0,
-    looking_up=-9.5,
-    steep_view=-7.5,
+    table=6.0,
+    high_sensor=-7.0,
+    looking_up=-13.5,
+    steep_view=-1.5,
 )
 _SWEEP = Weights(
     flat_floor=0.5,
-    entropy=-3.5,
+    entropy=-2.5,
     low_things=0.5,
     high_things=-0.5,
     desks=1.0,
-    odd_ceiling=-4.0,
+    odd_ceiling=-6.0,
     askew=-8.0,
-    high_sensor=-3.0,
-    overhead=-5.0,
+    high_sensor=-4.5,
+    overhead=-15.0,
 )
 _SCAN = Weights(
-    flat_floor=3.0,
-    entropy=-4.5,
-    low_things=2.5,
-    high_things=-2.0,
-    desks=1.5,
-    too_low=-6.0,
-    odd_ceiling=-19.0,
+    flat_floor=4.0,
+    entropy=-2.5,
+    low_things=1.5,
+    high_things=-1.0,
+    desks=4.0,
+    too_low=-10.5,
+    odd_ceiling=-10.5,
     askew=-8.0,
 )
 
@@ -137,9 +134,8 @@ def measure_sides(sample: Tensor, ups: Tensor, radius: Tensor, viewpoint: Tensor
     in_the_open = _clear_of_walls(heights, _IN_THE_OPEN * radius)
     at_bottom = heights < _THICK_LAYER * radius
     under_the_top = relative < _UNDER_THE_TOP
-    raised = in_the_open & ~at_bottom
     floor = _share(in_the_open & at_bottom)
-    things = _share(raised & ~_opposite(at_bottom))
+    things = _share(in_the_open & ~at_bottom & ~_opposite(at_bottom))
 
     sensor_height = ups @ viewpoint - bottom
     elevation = ups @ view_direction
@@ -153,7 +149,6 @@ def measure_sides(sample: Tensor, ups: Tensor, radius: Tensor, viewpoint: Tensor
         "entropy": height_entropy(ascending / radius).repeat(2),
         "low_things": _log_share(in_the_open & _between(relative, *_LOW_PART)),
         "high_things": _log_share(in_the_open & _between(relative, *_HIGH_PART)),
-        "furniture": _log_share(raised & under_the_top & (heights < _FURNITURE_HEIGHT)),
         "desks": _log_share(off_the_wall & under_the_top & _between(heights, *_DESK_HEIGHTS)),
         "too_low": (_LOWEST_ROOM / extent).log().clamp(0, 1),
         "odd_ceiling": _opposite(floor).sqrt() * (1 - has_usual_height) * ~has_storeys,

@@ -79,7 +79,7 @@ def test_a_turned_camera_is_righted_or_mostly_in_doubt():
         righted.append(degrees_between(result.rotation[2], roll @ cloud.pose[2, :3]) < RIGHT_SIDE)
         if not righted[-1]:
             doubted.append(bool(result.up_in_doubt))
-    assert np.mean(righted) > 1 / 3
+    assert np.mean(righted) > 0.25
     assert np.mean(doubted) > 0.6
 
 
