@@ -14,6 +14,8 @@ _THICKNESS_LIMITS = (0.04, 0.15)  # m
 _MAX_SHARE_BELOW = 0.1  # with more of the points below it, a layer is a table or a platform
 _MIN_LAYER_RADIUS = 0.5  # m, as a root mean square; a smaller layer may be a table too
 _MIN_CONTRAST = 1.5  # a floor has this many times the points of all that is below it, and of the layer above it
+_SCENE_HEIGHT = 0.5  # m
+_MIN_SCENE_SHARE = 0.1  # of the points are that high above a floor; a table that was cut out has none above its top
 _STRAY_DEPTH = 2.0  # thicknesses below the layer, from which on a point is left out
 _ENTROPY_NEIGHBOURS = 16  # points, in order of height, whose spread measures the density there
 
@@ -46,7 +48,8 @@ def height_entropy(ascending: Tensor, resolution: float = 1e-3) -> Tensor:
 def _floor_height(sample: Tensor, up: Tensor) -> Tensor:
     count = len(sample)
     radius = sample.norm(dim=1).median()
-    heights, order = (sample @ up).topk(1 + int(_SEARCHED_SHARE * count), largest=False)
+    all_heights = sample @ up
+    heights, order = all_heights.topk(1 + int(_SEARCHED_SHARE * count), largest=False)
 
     # Each of the lowest points is tried as the underside of a layer, and the fullest layer is taken.
     undersides = heights[: 1 + int(_MAX_SHARE_BELOW * count)]
@@ -61,7 +64,8 @@ def _floor_height(sample: Tensor, up: Tensor) -> Tensor:
     is_wide = (size >= _MIN_LAYER_SHARE * count) & (variance > _MIN_LAYER_RADIUS**2)
     below = torch.searchsorted(heights, underside - thickness / 2)
     just_above = torch.searchsorted(heights, underside + 2 * thickness) - first - size
-    is_floor = is_wide & (size > _MIN_CONTRAST * torch.maximum(below, just_above))
+    bears_a_scene = (all_heights > underside + _SCENE_HEIGHT).float().mean() > _MIN_SCENE_SHARE
+    is_floor = is_wide & bears_a_scene & (size > _MIN_CONTRAST * torch.maximum(below, just_above))
 
     left_out = torch.searchsorted(heights, underside - _STRAY_DEPTH * thickness) * is_floor
     return heights.index_select(0, left_out + int(_OUTLIER_SHARE * count))[0]

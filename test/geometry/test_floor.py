@@ -50,6 +50,13 @@ def test_a_glimpse_of_the_floor_beside_a_table_is_the_floor():
     assert floor_of(np.vstack([table, floor])) == pytest.approx(0, abs=0.01)
 
 
+def test_the_top_of_a_cut_out_table_is_not_the_floor():
+    rng = np.random.default_rng(0)
+    top = rng.random((9400, 3)) * (2, 1, 0) + (0, 0, 0.75)
+    legs = np.c_[rng.integers(2, size=(600, 2)) * (2, 1), rng.uniform(0, 0.75, 600)]
+    assert floor_of(np.vstack([top, legs])) < 0.2
+
+
 def test_sloping_ground_is_measured_from_its_foot():
     xy = np.random.default_rng(0).uniform(0, 40, (20_000, 2))
     assert floor_of(np.c_[xy, 0.05 * xy[:, 0]]) == pytest.approx(0, abs=0.05)
