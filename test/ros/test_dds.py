@@ -78,6 +78,7 @@ def test_large_best_effort_clouds_get_in_and_out_on_loopback_alone(robot, monkey
             print(second, file=driver.stdin, flush=True)
             robot.wait_for(lambda second=second: received[-1].header.stamp.sec == second)  # Each is sent only once.
 
+    assert "Error" not in robot.log  # Fast DDS only logs a profile that it cannot use.
     for process in (psutil.Process(robot.process.pid), psutil.Process()):
         sockets = [connection.laddr for connection in process.net_connections("udp")]
         listening = {address.ip for address in sockets if address.port < 32768}  # Those above it only send.

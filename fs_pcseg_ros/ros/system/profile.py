@@ -55,7 +55,7 @@ def _readers(namespace: str) -> str:
     memory, where a cloud that overflows the socket cannot take a transform with it.
     """
     tf = [f"{outer}/{name}" for outer in tf_namespaces(namespace) for name in TF_TOPICS]
-    others = ["service", "client", "/clock", *tf]
+    others = ["service", "client", "ros_discovery_info", "/clock", *tf]
     return "\n".join([_UDP_READER, *(f'<data_reader profile_name="{name}"><qos/></data_reader>' for name in others)])
 
 
