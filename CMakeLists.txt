@@ -31,7 +31,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_in
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} training/fs_pcseg_training DESTINATION ${python_dir}
   PATTERN "__pycache__" EXCLUDE
-  # Left in the source tree by `pip install -e`
+  # `pip install -e` leaves these in the source tree.
   PATTERN "*.so" EXCLUDE PATTERN "msg/*" EXCLUDE PATTERN "srv/*" EXCLUDE)
 install(DIRECTORY launch config examples DESTINATION share/${PROJECT_NAME})
 
@@ -52,8 +52,12 @@ install_command(fs-pcseg-train fs_pcseg_training.main bin)
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  # Run from the build folder, so that it is the installed package that is imported.
+  # Ubuntu 22.04's pytest 6 cannot load the plugins that pip's packages bring, and does not know the setting pythonpath.
+  set(ENV{PYTEST_DISABLE_PLUGIN_AUTOLOAD} 1)
+  # The tests run from the build folder, so that it is the installed package that is imported.
   ament_add_pytest_test(tests test PYTHON_EXECUTABLE "${Python3_EXECUTABLE}" TIMEOUT 3600
+    ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+    APPEND_ENV "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/test"
     WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 endif()
 

@@ -43,7 +43,7 @@ class BuildInterfaces(build_py):
     def run(self) -> None:
         super().run()
         work = Path(self.get_finalized_command("build").build_temp).resolve() / "ament"
-        shutil.rmtree(work, ignore_errors=True)  # its cache names a build environment that is gone
+        shutil.rmtree(work, ignore_errors=True)  # Its cache names a build environment that is gone.
         prefix = work / "prefix"
         ros = str(Path(distribution("ros-ament-cmake-core").locate_file("")).parents[2])
         environment = {**os.environ, "AMENT_PREFIX_PATH": ros, "CMAKE_PREFIX_PATH": ros}
@@ -76,6 +76,8 @@ class BuildInterfaces(build_py):
 
 
 class WithInterfaces(Distribution):
+    """A distribution whose compiled modules and data files are known only once CMake has run."""
+
     def has_ext_modules(self) -> bool:
         return True
 
@@ -88,7 +90,7 @@ interfaces = {
     "cmdclass": {"build_py": BuildInterfaces},
     "distclass": WithInterfaces,
     "setup_requires": GENERATORS,
-    "data_files": [(f"share/{NAME}", ["package.xml"])],  # setuptools installs no data if this starts empty
+    "data_files": [(f"share/{NAME}", ["package.xml"])],  # setuptools installs no data if this starts empty.
 }
 setup(
     packages=[
