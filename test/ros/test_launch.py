@@ -17,6 +17,7 @@ import yaml
 from bag_helpers import record
 from helpers import colourless, iou
 from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from ros_helpers import PATIENCE, labels_of
 from sensor_msgs.msg import PointCloud2
 from stand_ins import ROS2
@@ -45,7 +46,7 @@ def parameters(robot, *names):
     return robot.call(GetParameters, "fs_pcseg/get_parameters", names=list(names)).values
 
 
-def node_process(robot):
+def node_pid(robot):
     children = Path(f"/proc/{robot.process.pid}/task").glob("*/children")
     (pid,) = " ".join(file.read_text() for file in children).split()
     return int(pid)
@@ -80,11 +81,13 @@ def test_arguments_win_over_the_file_and_a_crash_fails_the_launch(robot):
     sections = [f"{robot.namespace}/fs_pcseg", "/**", "/**/fs_pcseg"]
     settings = {"voxel_size": 0.05, "input": "overruled"}
     config.write_text("".join(yaml.safe_dump({name: {"ros__parameters": settings}}) for name in sections))
-    robot.run(*LAUNCH, f"namespace:={robot.namespace}", f"params_file:={config}", "input:=points", "teach_class:=1e3")
-    topic, voxel_size, teach_class = parameters(robot, "input", "voxel_size", "teach_class")
-    assert (topic.string_value, voxel_size.double_value, teach_class.string_value) == ("points", 0.05, "1e3")
+    arguments = ["input:=[front, /rear]", "teach_class:=1e3", "allow_repointing:=true"]
+    robot.run(*LAUNCH, f"namespace:={robot.namespace}", f"params_file:={config}", *arguments)
+    names = ["input", "teach_class", "allow_repointing", "voxel_size"]
+    values = [parameter_value_to_python(value) for value in parameters(robot, *names)]
+    assert values == [["front", "/rear"], "1e3", True, 0.05]
 
-    os.kill(node_process(robot), signal.SIGKILL)
+    os.kill(node_pid(robot), signal.SIGKILL)
     assert robot.process.wait(PATIENCE) == 1
     assert "the node has exited with status -9" in robot.log
 
@@ -138,7 +141,7 @@ def test_the_choice_of_a_bags_topics(tmp_path, topics, inputs, all_clouds, expec
 def test_use_respawn_starts_the_node_again(robot, lesson):
     frame = camera_message(colourless(lesson))
     robot.run(*LAUNCH, f"namespace:={robot.namespace}", "use_respawn:=true").label(frame)
-    os.kill(node_process(robot), signal.SIGKILL)
+    os.kill(node_pid(robot), signal.SIGKILL)
     assert robot.label(frame).width == frame.width
 
 
@@ -165,7 +168,7 @@ def test_within_a_robots_launch_file_a_crash_ends_nothing_else(robot):
     </launch>""")
     topic, voxel_size = parameters(robot.run(*ROS2, "launch", parent), "input", "voxel_size")
     assert (topic.string_value, voxel_size.double_value) == ("points", 0.05)
-    os.kill(node_process(robot), signal.SIGKILL)
+    os.kill(node_pid(robot), signal.SIGKILL)
     robot.wait_for(lambda: "process has died" in robot.log)
     robot.pause(1)
     assert robot.stop() == 0

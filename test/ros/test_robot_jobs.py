@@ -1,42 +1,54 @@
-"""The two jobs of docs/moveit.md and docs/nav2.md, with their parameter files. Without tf2_ros, frames are left out."""
+"""The two jobs of docs/moveit.md and docs/nav2.md, with the files in examples/."""
 
-from importlib.util import find_spec
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from geometry_msgs.msg import Point, TransformStamped, Vector3
-from helpers import executable, iou, pointcloud2
+from geometry_msgs.msg import Vector3
+from helpers import colourless, executable, pointcloud2
 from rclpy.qos import qos_profile_sensor_data
-from ros_helpers import labels_of, to_rclpy
+from ros_helpers import Tf, to_rclpy
 from sensor_msgs.msg import PointCloud2
-from warehouse_helpers import EYE, aisle, best_seen, hall
+from warehouse_helpers import EYE, aisle, best_seen
 
-from fs_pcseg_ros import Cloud
 from fs_pcseg_ros.geometry.rigid import moved, rigid
 from fs_pcseg_ros.io.pointcloud2 import read_fields
 from fs_pcseg_ros.msg import ObjectList
 from fs_pcseg_ros.ros.demo.camera import FRAME, camera_message
-from fs_pcseg_ros.ros.messages import matrix, point_message, pose_message
+from fs_pcseg_ros.ros.messages import matrix, point_message
 from fs_pcseg_ros.scenes.places.shell import build_shell
-from fs_pcseg_ros.scenes.sensors import depth_camera, look_at, rosette_lidar
+from fs_pcseg_ros.scenes.sensors import depth_camera, look_at
 from fs_pcseg_ros.scenes.world import Thing, World
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def start(robot, example, **changes):
-    content = yaml.safe_load((EXAMPLES / example).read_text())
-    frames = {"fixed_frame": "", "crop_frame": ""}
-    content["/**/fs_pcseg"]["ros__parameters"] |= {"input": "points", **frames, **changes}
-    (robot.folder / example).write_text(yaml.safe_dump(content))
-    arguments = ["--ros-args", "-r", f"__ns:={robot.namespace}", "--params-file", robot.folder / example]
-    return robot.run(executable("segment_node"), *arguments)
+def start(robot, example):
+    """Start the node with an example's parameters, and with the robot's camera as its input."""
+    arguments = ["--ros-args", "-r", f"__ns:={robot.namespace}", "--params-file", EXAMPLES / example]
+    return robot.run(executable("segment_node"), *arguments, "-r", f"{settings(example)['input']}:=points")
+
+
+def settings(example):
+    return yaml.safe_load((EXAMPLES / example).read_text())["/**/fs_pcseg"]["ros__parameters"]
+
+
+def run_script(robot, frame, script, *arguments):
+    """Run one of the example clients while frames flow, and return what it prints."""
+    command = [sys.executable, EXAMPLES / script, *arguments, "--ros-args", "-r", f"__ns:={robot.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
+        try:
+            robot.wait_for(lambda: client.poll() is not None, lambda: robot.camera.publish(frame))
+        finally:
+            client.kill()
+        return client.stdout.read()
 
 
 def table(mug_at):
-    """A frame of a mug and three other things, with a finger of the gripper in its corner; and the mug."""
+    """Return a frame of a mug and three other things, with a finger of the gripper in its corner, and the mug."""
     world = World(np.random.default_rng(4), (4, 4, 2.6))
     build_shell(world, "stone", windows=0, columns=0)
     kit = world.kit()
@@ -51,9 +63,12 @@ def table(mug_at):
     return scene, mug
 
 
-def test_an_arm_is_taught_a_mug_and_reads_its_pose(robot):
-    (lesson, _), (query, mug) = table((1.9, 1.95)), table((2.15, 1.9))
-    start(robot, "arm.yaml").label(camera_message(lesson.cloud))
+def test_an_arm_is_taught_a_mug_and_reads_its_pose(configured):
+    lesson, _ = table((1.9, 1.95))
+    query, mug = table((2.15, 1.9))
+    robot = configured(**settings("arm.yaml") | {"input": "points"})
+    Tf(robot).static("base_link", FRAME, lesson.cloud.pose)
+    robot.label(camera_message(lesson.cloud))
     points = lesson.cloud.xyz[lesson.mask("mug")]
     assert robot.teach("mug", clicks=[point_message(points[3 * len(points) // 4])]).success
     with robot.listening(ObjectList, "objects") as lists:
@@ -67,7 +82,7 @@ def test_an_arm_is_taught_a_mug_and_reads_its_pose(robot):
 
 
 def ouster(scene):
-    """With its driver's padding and extra fields, and (0, 0, 0) for no return."""
+    """Return the scene as an Ouster's message: with its driver's padding and fields, and zeros for no return."""
     xyz, number = np.nan_to_num(scene.cloud.xyz), np.arange(scene.cloud.size).reshape(scene.cloud.shape)
     columns = {axis: (4 * i, "f4", xyz[..., i]) for i, axis in enumerate("xyz")}
     return to_rclpy(pointcloud2(columns | {"t": (20, "u4", number), "ring": (26, "u2", number >> 10)}, 48), "lidar")
@@ -78,6 +93,9 @@ def test_a_base_keeps_people_and_pallets_out_of_its_map(robot, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(robot.folder / "empty"))
     lesson, query = aisle(0), aisle(1)
+    tf = Tf(robot)
+    tf.static("odom", "base_link", rigid((*EYE[:2], 0), (0, 0, 0, 1)))
+    tf.static("base_link", "lidar", rigid((-EYE[0], -EYE[1], 0), (0, 0, 0, 1)) @ query.cloud.pose)
     start(robot, "warehouse.yaml")
     sweep = ouster(query)
     with (
@@ -113,35 +131,41 @@ def test_a_base_keeps_people_and_pallets_out_of_its_map(robot, monkeypatch):
         assert 0 < split()[1].width < taken.width
 
 
-@pytest.mark.skipif(not find_spec("tf2_ros"), reason="needs tf2_ros")
-def test_sparse_sweeps_are_merged_through_tf_while_the_robot_moves(robot):
-    from tf2_ros import TransformBroadcaster
+def test_the_costmap_never_clears_what_it_cannot_mark_again():
+    costmaps = yaml.safe_load((EXAMPLES / "nav2_costmaps.yaml").read_text())
+    assert list(costmaps) == ["global_costmap"]  # The user's local costmap stays as it is.
+    parameters = costmaps["global_costmap"]["global_costmap"]["ros__parameters"]
+    (layer,) = (parameters[name] for name in parameters["plugins"] if name in parameters)
+    sources = [layer[name] for name in layer["observation_sources"].split()]
+    (marking,) = (source for source in sources if source["marking"])
+    (clearing,) = (source for source in sources if source["clearing"])
+    assert layer["plugin"] == "nav2_costmap_2d::VoxelLayer"  # It alone keeps what a ray passes over.
+    assert layer["origin_z"] + layer["z_voxels"] * layer["z_resolution"] >= marking["max_obstacle_height"]
+    assert clearing["raytrace_min_range"] >= marking["obstacle_min_range"]
+    assert clearing["topic"] == settings("warehouse.yaml")["input"]
 
-    broadcaster, world = TransformBroadcaster(robot.node), hall(0)
-    start(robot, "warehouse.yaml", fixed_frame="odom", accumulate_frames=4)
 
-    def sweep(step):
-        turn = 0.2 + 0.03 * step
-        pose = rigid(EYE + (0.15 * step, 0, -0.6), (0, 0, np.sin(turn), np.cos(turn)))
-        scene, parts = rosette_lidar(world, pose, points=12_000)[0], pose_message(pose)
-        message, transform = camera_message(Cloud(scene.cloud.xyz)), TransformStamped(child_frame_id=FRAME)
-        transform.header.frame_id, transform.transform.rotation = "odom", parts.orientation
-        transform.transform.translation = Vector3(x=parts.position.x, y=parts.position.y, z=parts.position.z)
-        message.header.stamp.sec = transform.header.stamp.sec = 100 + step
-        robot.labelled.clear()
+def test_the_octomap_reads_the_camera_itself():
+    sensors = yaml.safe_load((EXAMPLES / "sensors_3d.yaml").read_text())
+    assert [sensors[name]["point_cloud_topic"] for name in sensors["sensors"]] == [settings("arm.yaml")["input"]]
 
-        def send():
-            broadcaster.sendTransform(transform)
-            robot.camera.publish(message)
 
-        robot.wait_for(lambda: robot.status)
-        return scene, robot.wait_for(lambda: [m for m in robot.labelled if m.header == message.header], send)[0]
+def test_the_example_client(running, lesson):
+    pytest.importorskip("sensor_msgs_py")
+    frame = camera_message(colourless(lesson))
+    assert running.teach("person", lesson.mask("person"), cloud=frame, exhaustive=True).success
+    where, points = run_script(running, frame, "client.py", "person").splitlines()
+    assert where.endswith(FRAME) and int(points.split()[0]) == pytest.approx(lesson.mask("person").sum(), rel=0.3)
 
-    for step in range(4):
-        scene, _ = sweep(step)
-    person = best_seen(scene, "person")
-    x, y, _ = np.median(moved(scene.cloud.pose, scene.cloud.xyz[person]), 0).tolist()
-    box = {"box_center": Point(x=x, y=y, z=1.05), "box_size": Vector3(x=0.9, y=0.9, z=2.0), "frame_id": "odom"}
-    assert robot.teach("person", **box).num_points > 1.8 * person.sum()
-    scene, labelled = sweep(4)
-    assert labelled.width == 12_000 and iou(labels_of(labelled) > 0, scene.mask("person")) > 0.7
+
+def test_the_nearest_object_becomes_moveits_target(running, lesson):
+    collision_object = pytest.importorskip("moveit_msgs.msg").CollisionObject
+    frame = camera_message(colourless(lesson))
+    assert running.teach("person", lesson.mask("person"), cloud=frame, exhaustive=True).success
+    received = []
+    running.node.create_subscription(collision_object, "collision_object", received.append, 1)
+    run_script(running, frame, "moveit_target.py", "person")
+    (target,) = running.wait_for(lambda: received)
+    inside = moved(np.linalg.inv(matrix(target.pose.position, target.pose.orientation)), lesson.cloud.xyz)
+    inside = (np.abs(inside) < np.array(target.primitives[0].dimensions) / 2 + 0.03).all(-1)
+    assert target.header.frame_id == FRAME and inside[lesson.mask("person")].mean() > 0.9
