@@ -12,7 +12,7 @@ import torch
 from fs_pcseg_ros.cli.run import add_device_options
 from fs_pcseg_ros.runtime.device import choose_device, describe_device
 
-from . import agreement, commands, floors, library, teaching, training
+from . import agreement, commands, floors, library, streams, teaching, training
 from .measuring import HEADING, Setup
 
 
@@ -36,6 +36,8 @@ SECTIONS = {
         agreement.embedding,
         teaching.teaching,
         commands.commands,
+        streams.moving_camera,
+        streams.object_map,
         node,
         library.buildings,
         training.training,

@@ -9,6 +9,7 @@ import numpy as np
 from fs_pcseg_ros import Cloud, Segmenter
 from fs_pcseg_ros.scenes import CATEGORIES, Scene, generate, sensors
 from fs_pcseg_ros.scenes.places import PLACES
+from fs_pcseg_ros.scenes.showroom import circle, showroom
 
 _ROOMS = 4  # that a building repeats
 _SLAB, _PARTITION = 0.3, 0.15  # m
@@ -50,6 +51,13 @@ def scenes(name: str) -> list[Scene]:
     """The lesson, and then the queries."""
     make, queries = INPUTS[name]
     return [make(seed) for seed in range(1 + queries)]
+
+
+@cache
+def camera_path() -> tuple[Scene, list[Cloud]]:
+    """A lesson, and a second and a half of another room from a 30 Hz camera that circles it at 15 degrees a second."""
+    room = showroom(1)
+    return circle(showroom(0), 0.25), [circle(room, frame / 720).cloud for frame in range(45)]
 
 
 def building(points: int, colour: bool) -> Scene:

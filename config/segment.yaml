@@ -20,6 +20,7 @@
     crop_negative: false       # True ignores the points inside the box instead.
     accumulate_frames: 1       # The number of sweeps that are merged. More than 1 needs fixed_frame.
     key_frames: auto           # With all, the model labels every frame that is published, and none is carried.
+    object_map: true           # False keeps no map, so the node rests while no output has a subscriber.
     min_confidence: 0.0        # A point whose class is less probable than this is background.
     filter_classes: [""]       # These classes go to selected_points, and all other points to remaining_points.
     teach_class: ""            # While this names a class, each click in RViz adds an example of it.

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from .pipeline.objects import find_objects
     from .segmentation import Object, Segmentation
     from .segmenter import Segmenter
+    from .stream.mapping import ObjectMap
     from .support.selection import Box
 
 __version__ = "0.3.0"
-__all__ = ["Box", "Cloud", "Encoded", "InputError", "Object", "Segmentation", "Segmenter", "find_objects"]
+__all__ = ["Box", "Cloud", "Encoded", "InputError", "Object", "ObjectMap", "Segmentation", "Segmenter", "find_objects"]
 
 _MODULES = {
     "Box": "support.selection",
@@ -21,6 +22,7 @@ _MODULES = {
     "Encoded": "pipeline.encoded",
     "InputError": "errors",
     "Object": "segmentation",
+    "ObjectMap": "stream.mapping",
     "Segmentation": "segmentation",
     "Segmenter": "segmenter",
     "find_objects": "pipeline.objects",

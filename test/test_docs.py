@@ -34,7 +34,7 @@ def commands_of(page, program):
     return [words[1:] for line in lines if (words := shlex.split(line, comments=True)) and words[0] == program]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/files.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/files.md", "docs/stream.md", "docs/map.md"])
 def test_the_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -59,7 +59,8 @@ def test_the_commands_run(page, lesson, tmp_path, monkeypatch):
     write_cloud(
         "part.ply", CloudFile(Cloud(millimetres), {}), Segmentation(label, np.ones(label.shape, np.float32), {})
     )
-    record(Path("drive"), [(second, Scene(Cloud(xyz), label, label)) for second in (10, 11)])
+    frames = [(second, Scene(Cloud(xyz), label, label)) for second in (10, 11)]
+    record(Path("drive"), frames, [(None, "odom", "camera", lesson.cloud.pose)])
     for arguments in commands_of(page, "fs-pcseg"):
         assert main(arguments) == 0, arguments
 

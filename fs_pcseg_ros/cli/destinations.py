@@ -44,8 +44,15 @@ def plan(frames: Frames, options: argparse.Namespace, store: Path) -> Destinatio
         one = picture.suffix.lower() in PICTURES or (picture.suffix and not picture.is_dir())
         pictures = {names[0]: check_picture(picture)} if one else {n: picture / n.with_suffix(".png") for n in names}
 
+    if options.map_picture:
+        check_picture(options.map_picture)
+
     bag = output if as_bag else None
-    paths = [*clouds.values(), *pictures.values(), *filter(None, (bag, options.report))]
+    paths = [
+        *clouds.values(),
+        *pictures.values(),
+        *filter(None, (bag, options.report, options.map, options.map_picture)),
+    ]
     check_outputs(paths, [*frames.files, store], options.overwrite)
     return Destinations(bag, clouds, pictures)
 

@@ -119,6 +119,8 @@ def _segment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--paint", action="store_true", help="replace the points' colours with their classes'")
     parser.add_argument("--picture", type=Path, help="a .png or .jpg of the first cloud, or a folder for one of each")
     parser.add_argument("--report", type=Path, metavar="JSON", help="the classes, each cloud's objects, and any IoU")
+    parser.add_argument("--map", type=Path, metavar="NPZ", help="a map of the objects, from clouds that have poses")
+    parser.add_argument("--map-picture", type=Path, metavar="PICTURE", help="a .png or .jpg of that map, from above")
     parser.add_argument("--truth", nargs="+", default=[], metavar="CLASS=VALUE", help="report IoU against these labels")
     parser.add_argument("--ignore", nargs="+", type=int, default=[], metavar="VALUE", help="labels that IoU leaves out")
     parser.add_argument("--label-field", metavar="NAME", help="default: label, class or classification")

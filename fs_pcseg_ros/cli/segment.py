@@ -16,6 +16,7 @@ from ..stream.stream import Stream, Streams
 from ..support.store import FILE
 from .common import open_input, open_segmenter, region_of, store_folder
 from .destinations import plan
+from .mapping import MapBuilder
 from .preflight import checked_frames, with_progress
 from .tally import Tally
 
@@ -30,6 +31,7 @@ def main(options: argparse.Namespace) -> None:
             raise InputError(f"{store} has no class; `fs-pcseg teach` adds one")
         segmenter.min_confidence = options.min_confidence
         tally = Tally(segmenter.classes, options)
+        mapper = MapBuilder(options) if options.map or options.map_picture else None
         checked = checked_frames(frames, destinations, options)
 
         def labelled() -> Iterator[tuple[Frame, Segmentation]]:
@@ -37,7 +39,10 @@ def main(options: argparse.Namespace) -> None:
             for frame in with_progress(checked, frames, "Labelling"):
                 # A bag is a stream, whose scale and ids hold steady. A folder's files are each on their own.
                 stream = streams.of(frame.sensor) if frame.recorded else Stream(segmenter, None, key_frames="all")
-                result, encoded = stream.segment(region.apply(frame.file.cloud))
+                cloud = region.apply(frame.file.cloud)
+                result, encoded = stream.segment(cloud)
+                if mapper:
+                    mapper.add(frame, cloud, result)
                 tally.add(frame, result, stream.objects(result, encoded))
                 if path := destinations.clouds.get(frame.name):
                     write_cloud(path, frame.file, result, options.paint)
@@ -57,7 +62,10 @@ def main(options: argparse.Namespace) -> None:
             for _ in labelled():
                 pass
     if options.report:
-        write_json(options.report, tally.report())
+        write_json(options.report, tally.report(mapper.map if mapper else None))
     print(tally)
-    for path in filter(None, (options.output, options.picture, options.report)):
+    if mapper:
+        mapper.write()
+        print(mapper)
+    for path in filter(None, (options.output, options.picture, options.report, options.map, options.map_picture)):
         print(f"Wrote {path}")

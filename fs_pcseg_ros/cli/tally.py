@@ -15,6 +15,7 @@ from ..io.tables import table
 from ..io.units import Scale
 from ..pipeline.objects import Object
 from ..segmentation import Segmentation
+from ..stream.mapping import ObjectMap
 
 _DECIMALS = 4  # of a length in metres
 
@@ -49,8 +50,14 @@ class Tally:
                 true = np.isin(labels, values) & scored
                 self._overlaps[class_id] += (found & true).sum(), (found | true).sum()
 
-    def report(self) -> dict[str, Any]:
-        return {"classes": self._by_class(), "clouds": self._clouds}
+    def report(self, object_map: ObjectMap | None) -> dict[str, Any]:
+        report: dict[str, Any] = {"classes": self._by_class(), "clouds": self._clouds}
+        if object_map:
+            objects = [
+                _described(thing, thing.id, (1, 1, 1)) | {"last_seen": thing.last_seen} for thing in object_map.objects
+            ]
+            report["map"] = {"frame_id": object_map.frame, "objects": objects}
+        return report
 
     def __str__(self) -> str:
         rows = [["Label", "Class", "Points", "Objects", "IoU"]]

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..geometry.rigid import rigid
 
-_UPRIGHT = ("odom", "map", "world", "base_footprint", "base_link")  # frames that have z up by convention, best first
+_STANDING_STILL = ("odom", "map", "world")
+_UPRIGHT = (*_STANDING_STILL, "base_footprint", "base_link")  # frames that have z up by convention, best first
 _STATIC = -1  # the stamp under which a static transform is kept
 _SLACK = 10**9  # ns by which a cloud may lie outside its transforms' span, as it does at a recording's two ends
 
@@ -105,6 +106,11 @@ def upright_frames(frame: str, parents: Mapping[str, str]) -> list[str]:
         if (name := other.rpartition("/")[2]) in _UPRIGHT and _ancestors(other, parents)[-1] == ancestors[-1]
     ]
     return [other for *_, other in sorted(ranked)]
+
+
+def stands_still(frame: str) -> bool:
+    """Whether, by convention, a frame of this name stays where it is while the robot moves."""
+    return frame.rpartition("/")[2] in _STANDING_STILL
 
 
 def _ancestors(frame: str, parents: Mapping[str, str]) -> list[str]:

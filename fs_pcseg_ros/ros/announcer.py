@@ -13,7 +13,7 @@ from .messages import class_messages
 from .request_threads import RequestThreads
 from .system.log import explain
 
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class SupportAnnouncer:
         self._markers = markers
         self._threads = threads
         self._refreshing = False
-        self._publisher = node.create_publisher(ClassList, "classes", _LATCHED)
+        self._publisher = node.create_publisher(ClassList, "classes", LATCHED)
         self._publish()
 
     def changed(self, verb: str, examples: list[SupportInfo]) -> str:

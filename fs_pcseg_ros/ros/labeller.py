@@ -13,6 +13,7 @@ from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
 from ..stream import KeyFrames, Stream
 from .frame import Frame
+from .mapper import Mapper
 from .outputs import Outputs
 from .preprocessing import Preprocessed, Preprocessor
 from .result import FrameResult, label_frame
@@ -38,13 +39,14 @@ class Labeller:
         preprocessor: Preprocessor,
         transforms: Transforms,
         outputs: Outputs,
+        mapper: Mapper,
         clock: Clock,
         *,
         accumulate_frames: int,
         key_frames: KeyFrames,
         expects_clicks: Callable[[], bool],
     ) -> None:
-        self.scheduler = Scheduler(_Stages(preprocessor, outputs))
+        self.scheduler = Scheduler(_Stages(preprocessor, outputs, mapper))
         self._segmenter = segmenter
         self._preprocessor = preprocessor
         self._transforms = transforms
@@ -130,13 +132,14 @@ class _Stages:
 
     explain = staticmethod(explain)
 
-    def __init__(self, preprocessor: Preprocessor, outputs: Outputs) -> None:
+    def __init__(self, preprocessor: Preprocessor, outputs: Outputs, mapper: Mapper) -> None:
         self._preprocessor = preprocessor
+        self._mapper = mapper
         self._outputs = outputs
 
     def decode(self, job: tuple[Sensor, Frame], requested: bool) -> tuple[Sensor, Preprocessed] | None:
         sensor, frame = job
-        if not (requested or self._outputs.wanted):
+        if not (requested or self._outputs.wanted or self._mapper.wants_frame(sensor)):
             return None
         return sensor, self._preprocessor.prepare(frame, sensor.sweeps.around(frame.seconds))
 
@@ -148,4 +151,5 @@ class _Stages:
 
     def publish(self, job: tuple[Sensor, FrameResult]) -> None:
         self._outputs.publish(*job)
+        self._mapper.add(*job)
         release_team()

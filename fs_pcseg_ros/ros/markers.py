@@ -86,6 +86,15 @@ class Markers:
             self._publisher.publish(MarkerArray(markers=_deletions((_SELECTION, _SELECTION_NAME), [0], Header())))
 
 
+def map_markers(found: ObjectList) -> MarkerArray:
+    """Return markers that replace all others on their topic, and that stay with the map's frame as the robot moves."""
+    header = Header(frame_id=found.header.frame_id)
+    drawn = [marker for each in found.objects for marker in _box_and_name(each, header)]
+    for marker in drawn:
+        marker.frame_locked = True
+    return MarkerArray(markers=[Marker(header=header, action=Marker.DELETEALL), *drawn])
+
+
 def _box_and_name(found: Object, header: Header) -> tuple[Marker, Marker]:
     size = vector(found.size)
     colour = colour_message(found.class_id)

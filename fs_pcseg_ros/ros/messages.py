@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 
@@ -15,6 +16,7 @@ from ..geometry.rigid import quaternion_of, rigid
 from ..io.palette import class_colour
 from ..io.pointcloud2 import LABELLED_FIELDS, pack_labelled
 from ..segmentation import Object, Segmentation
+from ..stream.mapping import MappedObject
 from ..support.example import SupportInfo
 
 
@@ -75,6 +77,12 @@ def object_message(object_id: int, found: Object) -> msg.Object:
         size=vector_message(found.size),
         velocity=vector_message(found.velocity),
     )
+
+
+def mapped_object_message(found: MappedObject) -> msg.Object:
+    message = object_message(found.id, found)
+    message.last_seen = Time(seconds=max(found.last_seen or 0.0, 0.0)).to_msg()
+    return message
 
 
 def vector(xyz: Point | Vector3) -> np.ndarray:

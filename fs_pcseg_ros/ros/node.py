@@ -23,6 +23,7 @@ from .announcer import SupportAnnouncer
 from .clicks import Clicks
 from .diagnostics import Diagnostics
 from .labeller import Labeller
+from .mapper import Mapper
 from .outputs import Outputs
 from .preprocessing import Preprocessor
 from .request_threads import RequestThreads
@@ -38,6 +39,7 @@ FAILURE = TransitionCallbackReturn.FAILURE
 # These are the periods of the node's timers, in seconds.
 _DIAGNOSTICS_PERIOD = 1.0
 _STORE_PERIOD = 0.5
+_MAP_PERIOD = 1.0
 _INPUT_PERIOD = 0.25
 
 _log = logging.getLogger(__name__)
@@ -149,11 +151,13 @@ class SegmentNode(LifecycleNode):
             preprocessor = Preprocessor(transforms, settings)
             segmenter = resources.enter_context(closing(self._load_segmenter(settings)))
             outputs = resources.enter_context(closing(Outputs(self)))
+            mapper = resources.enter_context(closing(Mapper(self, segmenter, transforms, settings)))
             labeller = Labeller(
                 segmenter,
                 preprocessor,
                 transforms,
                 outputs,
+                mapper,
                 self.get_clock(),
                 accumulate_frames=settings.accumulate_frames,
                 key_frames="all" if settings.key_frames == "all" else "auto",
@@ -163,10 +167,11 @@ class SegmentNode(LifecycleNode):
             threads = RequestThreads()
             announcer = resources.enter_context(closing(SupportAnnouncer(self, segmenter, outputs.markers, threads)))
             services = resources.enter_context(
-                closing(Services(self, segmenter, labeller, teacher, announcer, threads))
+                closing(Services(self, segmenter, labeller, teacher, announcer, mapper, threads))
             )
             resources.callback(threads.close)  # Its jobs use all of the above, so it is closed before them.
             self._every(_STORE_PERIOD, announcer.watch_store, resources)
+            self._every(_MAP_PERIOD, partial(mapper.publish_soon, threads), resources)
             return _Configured(
                 settings=settings,
                 segmenter=segmenter,

@@ -149,6 +149,9 @@ class Settings:
         "auto or all",
         lambda value: value in ("auto", "all"),
     )
+    object_map: bool = _parameter(
+        True, "Whether to keep a map of the objects that have been seen, even while no output has a subscriber."
+    )
     min_confidence: float = _parameter(
         0.0,
         "A point whose class has a lower probability than this is labelled background.",

@@ -1,6 +1,6 @@
 """What labelling a frame gives: the messages that go out, and the figures for diagnostics."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +10,8 @@ from sensor_msgs.msg import PointCloud2
 from ..cloud import Cloud
 from ..io.pointcloud2 import take_points
 from ..msg import ObjectList
-from ..segmentation import Object, Segmentation
-from ..stream import Stream
+from ..segmentation import Segmentation
+from ..stream import Stream, Tracked
 from .messages import as_bytes, labelled_message, object_message
 from .preprocessing import Preprocessed
 
@@ -38,7 +38,8 @@ class FrameResult:
     source: PointCloud2
     cloud: Cloud  # The points of `source`.
     segmentation: Segmentation  # Their labels.
-    objects: Mapping[int, Object]
+    seen: Cloud  # What the model saw: cropped, and merged with other sweeps.
+    tracked: Tracked  # Its labels and objects.
     report: FrameReport
 
     @cached_property
@@ -47,7 +48,7 @@ class FrameResult:
 
     @cached_property
     def object_list(self) -> ObjectList:
-        objects = [object_message(object_id, found) for object_id, found in self.objects.items()]
+        objects = [object_message(object_id, found) for object_id, found in self.tracked.objects.items()]
         return ObjectList(header=self.source.header, objects=objects)
 
     def filtered_points(self, class_names: Collection[str], selected: bool) -> PointCloud2:
@@ -99,4 +100,11 @@ def label_frame(stream: Stream, prepared: Preprocessed) -> FrameResult:
         up_in_doubt=encoded is not None and key_frame.up_in_doubt,
         problems=prepared.problems,
     )
-    return FrameResult(prepared.frame.message, received, segmentation, stream.objects(merged, encoded), report)
+    return FrameResult(
+        source=prepared.frame.message,
+        cloud=received,
+        segmentation=segmentation,
+        seen=prepared.cloud,
+        tracked=merged,
+        report=report,
+    )

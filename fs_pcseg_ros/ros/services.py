@@ -14,12 +14,13 @@ from std_srvs.srv import Trigger
 
 from ..errors import InputError
 from ..segmenter import Segmenter
-from ..srv import AddSupport, ListSupports, RemoveSupport, Segment
+from ..srv import AddSupport, FindObjects, ListSupports, RemoveSupport, Segment
 from ..support.example import check_class_name
 from ..support.selection import Box
 from .announcer import SupportAnnouncer
 from .frame import Frame
 from .labeller import Labeller
+from .mapper import Mapper
 from .messages import class_messages, is_absent, support_message, vector
 from .parameters import input_topics
 from .request_threads import RequestThreads
@@ -42,6 +43,7 @@ class Services:
         labeller: Labeller,
         teacher: Teacher,
         announcer: SupportAnnouncer,
+        mapper: Mapper,
         threads: RequestThreads,
     ) -> None:
         self._node = node
@@ -49,6 +51,7 @@ class Services:
         self._labeller = labeller
         self._teacher = teacher
         self._announcer = announcer
+        self._mapper = mapper
         self._threads = threads
         self._group = ReentrantCallbackGroup()
         self._unanswered = 0
@@ -58,6 +61,10 @@ class Services:
             self._offer(Trigger, "clear_supports", self._clear),
             self._offer(Trigger, "restore_support", self._restore),
             self._offer(Segment, "segment", self._segment),
+            self._offer(FindObjects, "find_objects", self._find),
+            self._offer(Trigger, "save_map", lambda *_: mapper.save()),
+            self._offer(Trigger, "load_map", lambda *_: mapper.load()),
+            self._offer(Trigger, "clear_map", lambda *_: mapper.clear()),
             node.create_service(ListSupports, "list_supports", self._list, qos_profile=_REQUESTS),
         ]
 
@@ -141,6 +148,11 @@ class Services:
         response.classes = class_messages(examples)
         response.supports = [support_message(example) for example in examples]
         return response
+
+    def _find(self, request: FindObjects.Request, response: FindObjects.Response) -> str:
+        class_name = request.class_name.strip()
+        response.objects = self._mapper.find(class_name, vector(request.point), request.frame_id)
+        return f"the map has {len(response.objects.objects)} objects" + (f" of {class_name!r}" if class_name else "")
 
     def _segment(self, request: Segment.Request, response: Segment.Response) -> str:
         if is_absent(request.cloud):

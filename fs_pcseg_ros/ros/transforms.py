@@ -87,6 +87,12 @@ class Transforms:
                 return _matrix(newest)
             raise
 
+    def newest(self, target: str, source: str) -> np.ndarray:
+        """Return the newest 4x4 transform from `source` to `target`."""
+        target = target.lstrip("/")
+        source = source.lstrip("/")
+        return np.eye(4) if target == source else _matrix(self._newest(target, source))
+
     def _listen_in_namespaces(self, name: str, standard: Subscription) -> None:
         """Subscribe like `standard` to the topic of this name in the node's namespace, and in those around it."""
         node = self._node

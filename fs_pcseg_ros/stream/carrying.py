@@ -6,6 +6,7 @@ import numpy as np
 
 from ..cloud import Cloud
 from ..segmentation import Object, Segmentation
+from .odometry import turn_of
 from .projection import move_rays, rays_of, take, valid_rays
 from .range_image import RangeImage, depth_tolerance
 
@@ -132,8 +133,7 @@ class Carrier:
 
     def _view_shift(self, motion: np.ndarray) -> float:
         """Return by about how many radians a motion shifts what is in view."""
-        turn = np.linalg.norm(motion[:3, :3] - np.eye(3)) / 2**0.5
-        return float(turn + np.linalg.norm(motion[:3, 3]) / self._usual_depth)
+        return turn_of(motion) + float(np.linalg.norm(motion[:3, 3])) / self._usual_depth
 
     def _doubtful(
         self, cloud: Cloud, points: np.ndarray | slice, cells: np.ndarray, depth: np.ndarray, check_colour: bool

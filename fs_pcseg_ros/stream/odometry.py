@@ -52,7 +52,7 @@ class Odometry:
         pose = guesses[0]
         if earlier is not None:
             to_earlier = np.linalg.inv(earlier.pose)
-            pose = earlier.pose @ _align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
+            pose = earlier.pose @ align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
         self._step = np.linalg.inv(self._pose) @ pose
         self._pose = _orthonormal(pose)
         self._given_pose = given_pose
@@ -64,7 +64,7 @@ def from_rays(cloud: Cloud) -> np.ndarray:
     return np.eye(4) if cloud.viewpoint is None else rigid(cloud.viewpoint, (0, 0, 0, 1))
 
 
-def _align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndarray:
+def align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndarray:
     """Return the transform from the cloud's rays to the image's. It is the first guess unless another fits better."""
     _, rays = valid_rays(cloud, _SAMPLE)
     if rays.shape[1] < _MIN_POINTS:
@@ -76,6 +76,17 @@ def _align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.nda
         estimate = _refine(rays, image, start)
         before, after = (_misfit(move_rays(motion, rays), image, leniency=1) for motion in (guesses[0], estimate))
     return estimate if after < min(_MAX_MISFIT, _MAX_MISFIT_RATIO * before) else guesses[0]
+
+
+def misfit(cloud: Cloud, image: RangeImage, motion: np.ndarray) -> float:
+    """Return about what share of a cloud misses the image's surfaces, or 1 if too little of it is in view."""
+    _, rays = valid_rays(cloud, _SAMPLE)
+    return _misfit(move_rays(motion, rays), image, leniency=1) if rays.shape[1] >= _MIN_POINTS else 1.0
+
+
+def turn_of(motion: np.ndarray) -> float:
+    """Return about how many radians a 4x4 transform turns by. It is exact for small turns."""
+    return float(np.linalg.norm(motion[:3, :3] - np.eye(3))) / 2**0.5
 
 
 def _misfit(rays: np.ndarray, image: RangeImage, leniency: float) -> float:

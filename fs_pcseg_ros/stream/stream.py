@@ -30,7 +30,7 @@ KeyFrames = Literal["auto", "all"]
 
 KEY_FRAME_PERIOD = 0.5  # A key frame is due after so many seconds, even if nothing has changed.
 _MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained shares of a frame add up to this.
-_MAX_UNEXPLAINED = 0.5  # A frame of which more is unexplained waits for the model, even beside an executor.
+_MAX_UNEXPLAINED = 0.3  # A frame of which more is unexplained waits for the model, even beside an executor.
 _MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
 _MAX_LOAD = 0.8  # The device keeps up if a key frame takes less than this share of the time between frames.
 _MOST_SENSORS = 16  # `Streams` remembers so many.
@@ -82,6 +82,7 @@ class Stream:
         self._clock = Clock()
         self._odometry = Odometry()
         self._key_frame: KeyFrame | None = None
+        self._used_key_frame: KeyFrame | None = None  # The latest result had this one's labels.
         self._pending: Future[Labelled] | None = None
         self._called_at = -math.inf
 
@@ -109,7 +110,10 @@ class Stream:
         if carried is None and self._pending:
             self._finish_pending()
             carried = self._carry(frame) if carries else None
-        return carried or self._label_now(frame, for_carrying=carries)
+        result, encoded = carried or self._label_now(frame, for_carrying=carries)
+        is_fresh = result.is_key_frame or self._key_frame is not self._used_key_frame
+        self._used_key_frame = self._key_frame
+        return replace(result, is_fresh=is_fresh, source=self.source), encoded
 
     def objects(self, result: Tracked, encoded: Encoded | None) -> dict[int, Object]:
         """Return the objects in what `segment` returned, by ids that last."""

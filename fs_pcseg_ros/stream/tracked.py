@@ -11,3 +11,5 @@ class Tracked(Segmentation):
 
     objects: dict[int, Object]  # They are by id, largest first.
     is_key_frame: bool = True  # It is False if the labels were carried over from an earlier frame.
+    is_fresh: bool = True  # It is False if an earlier result has had the same key frame's labels.
+    source: str | None = None  # This is the stream's name for its sensor.

@@ -15,6 +15,7 @@ def test_the_demo_prints_its_scores_and_draws(over_ros, tmp_path, capfd, monkeyp
     said = "".join(capfd.readouterr())
     assert float(re.search(r"mean ([\d.]+)", said)[1]) > 60
     assert re.search(r"\d+ ms", said)
+    assert ("the object map has" in said) == over_ros
     assert Image.open(tmp_path / "demo.png").width > 1280
     assert not (tmp_path / "fs_pcseg").exists()
 

@@ -64,7 +64,7 @@ def test_the_readmes_launch_line_labels_what_is_clicked(robot, lesson, tools):
 
     rviz = yaml.safe_load((tools / "rviz2.yaml").read_text())["Visualization Manager"]
     shown = [(display["Topic"]["Value"], display["Topic"]["Reliability Policy"]) for display in rviz["Displays"]]
-    topics = [given["input"], f"{robot.namespace}/labelled_points", f"{robot.namespace}/markers"]
+    topics = [given["input"], *(f"{robot.namespace}/{name}" for name in ("labelled_points", "markers", "map_markers"))]
     assert shown == [(topic, "Reliable") for topic in topics]
     assert rviz["Global Options"]["Fixed Frame"] == FRAME
     assert rviz["Views"]["Current"]["Pitch"] < -1.5  # It looks along an optical frame's z.

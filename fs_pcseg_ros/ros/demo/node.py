@@ -20,6 +20,7 @@ from ...scenes.showroom import EXHIBITS, circle
 from ...srv import AddSupport
 from ..messages import as_bytes
 from .camera import camera_message
+from .mapping import DemoMap
 
 _STEPS = 24  # The camera goes once around the room in so many frames.
 _RATE = 5.0  # In frames a second.
@@ -28,7 +29,7 @@ _REMEMBERED = 100  # The true labels are kept for so many of the latest frames.
 
 
 class DemoNode(Node):
-    """Teaches the node from one generated room, then streams another one and logs the IoU of its labels."""
+    """Teaches the node from one generated room, then streams another one and logs its IoU and its object map."""
 
     def __init__(self, seed: int) -> None:
         super().__init__("fs_pcseg_demo")
@@ -41,6 +42,7 @@ class DemoNode(Node):
         self._step = 0
         self.labelled = 0
         self._scores = Scores()
+        self._map = DemoMap(self)
         self._delays: list[float] = []
         self._teacher = self.create_client(AddSupport, "add_support")
         self._camera = self.create_publisher(PointCloud2, "points", 2)
@@ -63,6 +65,7 @@ class DemoNode(Node):
         self._sent = dict(list(self._sent.items())[-_REMEMBERED:]) | {
             (stamp.sec, stamp.nanosec): (scene, time.monotonic())
         }
+        self._map.place_camera(message.header, scene.cloud)
         self._camera.publish(message)
         self._step += 1
 
@@ -85,6 +88,7 @@ class DemoNode(Node):
             self._delays.append(time.monotonic() - sent[1])
             self._last = sent[0], read_fields(message)["label"]
             self._scores.add(*self._last, self._classes)
+            self._map.add(sent[0].cloud, message, self._classes)
             self.labelled += 1
             if len(self._delays) == _REPORT_EVERY:
                 self._report()
@@ -92,4 +96,5 @@ class DemoNode(Node):
     def _report(self) -> None:
         if self._delays:
             self.get_logger().info(f"{self._scores}; {1000 * np.median(self._delays):.0f} ms from camera to labels")
+            self.get_logger().info(str(self._map))
         self._delays = []
