@@ -5,8 +5,12 @@ puts them all to sleep after every operation, and a frame takes half as long aga
 """
 
 import ctypes
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
+
+import torch
 
 _SOFT = 1  # omp_pause_soft
 
@@ -22,3 +26,22 @@ def then_release_team(job: Callable[..., None], *arguments: Any) -> None:
         job(*arguments)
     finally:
         release_team()
+
+
+@contextmanager
+def sparing_one_core() -> Iterator[None]:
+    """Keep the calling thread's team off one core, for work that runs beside other work.
+
+    A team waits for its slowest member after every operation, so one that has to share a core is slower than a smaller
+    one. `torch.set_num_threads` would also change the threads that have yet to start, and empty oneDNN's cache.
+    """
+    resize = getattr(ctypes.CDLL(None), "omp_set_num_threads", None)
+    if resize is None or not hasattr(os, "sched_getaffinity"):
+        yield
+        return
+    size = torch.get_num_threads()
+    resize(max(1, min(size, len(os.sched_getaffinity(0)) - 1)))
+    try:
+        yield
+    finally:
+        resize(size)

@@ -17,6 +17,7 @@ _DAMPING = 2e-4  # It keeps the guess along directions that the scene leaves ope
 _MIN_IN_VIEW = 0.3  # An estimate counts only if it leaves this share of the points in the earlier view.
 _MAX_MISFIT = 0.6  # No more than this share of those may miss the earlier surfaces.
 _MAX_MISFIT_RATIO = 0.9  # To overrule a pose, or standing still, it must also shrink that share by this factor.
+_GOOD_MISFIT = 0.25  # A pose that changes, and leaves no larger share than this, is taken as it is.
 _TURNS = np.radians(np.arange(-30, 31, 3))  # These turns are tried first for a spinning lidar.
 
 
@@ -47,12 +48,15 @@ class Odometry:
         """Return the transform from the next cloud's rays to the frame that stands still."""
         given_pose = None if cloud.pose is None else cloud.pose @ from_rays(cloud)
         guesses = [self._pose, self._pose @ self._step]
+        has_moved = False
         if given_pose is not None and self._given_pose is not None:
+            has_moved = not np.allclose(given_pose, self._given_pose, rtol=0, atol=1e-6)
             guesses.insert(0, self._pose @ np.linalg.inv(self._given_pose) @ given_pose)
         pose = guesses[0]
         if earlier is not None:
             to_earlier = np.linalg.inv(earlier.pose)
-            pose = earlier.pose @ align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
+            if not has_moved or misfit(cloud, earlier.image, to_earlier @ pose) > _GOOD_MISFIT:
+                pose = earlier.pose @ align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
         self._step = np.linalg.inv(self._pose) @ pose
         self._pose = _orthonormal(pose)
         self._given_pose = given_pose

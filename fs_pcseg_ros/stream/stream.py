@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from ..cloud import Cloud
 from ..errors import InputError
 from ..pipeline.encoded import Encoded
 from ..pipeline.pipeline import all_background
+from ..runtime.openmp import sparing_one_core
 from ..segmentation import Object
 from ..segmenter import Segmenter
 from .carrying import Survey
@@ -148,7 +150,7 @@ class Stream:
             return None
         kept = deepcopy(frame.cloud)  # The caller may reuse its arrays.
         if is_due and self._executor and not self._pending:
-            self._pending = self._executor.submit(self._label, replace(frame, cloud=kept))
+            self._pending = self._executor.submit(self._label, replace(frame, cloud=kept), for_carrying=True)
         prepare = partial(self._segmenter.pipeline.prepare, kept, key_frame.voxel_size, self.up)
         return key_frame.carry_to(frame, survey), Deferred.of(prepare)
 
@@ -163,9 +165,12 @@ class Stream:
         assert pending
         self._key_frame = pending.result().key_frame
 
-    def _label(self, frame: Frame, for_carrying: bool = True) -> Labelled:
+    def _label(self, frame: Frame, for_carrying: bool) -> Labelled:
         start = time.perf_counter()
-        labelled = self._labeller.label(frame, for_carrying)
+        # A camera that outruns the model keeps a core busy with the frames between, and with their transport.
+        shares_cores = for_carrying and self._executor and self._key_frame and self._key_frame.carrier
+        with sparing_one_core() if shares_cores else nullcontext():
+            labelled = self._labeller.label(frame, for_carrying)
         self.report = KeyFrameReport(
             number=self.report.number + 1,
             seconds=time.perf_counter() - start,

@@ -1,12 +1,15 @@
 from concurrent.futures import Executor, Future
+from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from helpers import iou
 from stream_helpers import camera, crate, lidar
 
 from fs_pcseg_ros import Cloud, InputError, Segmenter, find_objects
 from fs_pcseg_ros.geometry.rigid import moved, upright
+from fs_pcseg_ros.runtime.openmp import sparing_one_core
 from fs_pcseg_ros.stream import Stream
 from fs_pcseg_ros.stream.carrying import Carrier
 from fs_pcseg_ros.stream.range_image import RangeImage
@@ -29,9 +32,9 @@ class SlowDevice(Executor):
     def __init__(self):
         self.jobs, self.waits = [], 0
 
-    def submit(self, job, *arguments):
+    def submit(self, job, *arguments, **options):
         future = Future()
-        self.jobs.append((future, job, arguments))
+        self.jobs.append((future, partial(job, *arguments, **options)))
 
         def result():
             self.waits += not future.done()
@@ -43,8 +46,8 @@ class SlowDevice(Executor):
 
     def catch_up(self):
         while self.jobs:
-            future, job, arguments = self.jobs.pop(0)
-            future.set_result(job(*arguments))
+            future, job = self.jobs.pop(0)
+            future.set_result(job())
 
 
 def beside(segmenter, monkeypatch):
@@ -169,3 +172,11 @@ def test_a_flat_thing_that_slides_away_is_missed_by_its_colour():
     assert not carrier.survey(before.cloud, np.eye(4)).has_changed
     labels = carrier.labels_of(carrier.match(after.cloud, np.eye(4), check_colour=True)).labels
     assert labels.any() and not labels[after.crate == 0].any()
+
+
+def test_a_core_is_spared_only_meanwhile(monkeypatch):
+    before = torch.get_num_threads()
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    with sparing_one_core():
+        assert torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
