@@ -28,7 +28,7 @@ from .transforms import Transforms
 
 FILE = "object_map.npz"  # It lies in the store's folder.
 _MIN_PERIOD = 0.1  # A sensor's frames are added at most once in so many seconds.
-_IDLE_PERIOD = 0.25  # While no output has a subscriber, a frame is labelled for the map once in so many seconds.
+_IDLE_PERIOD = 0.5  # While no output has a subscriber, a frame is labelled for the map once in so many seconds.
 _NO_FRAME = "there is no map yet: it needs clouds that TF places in odom, map or world, or in `fixed_frame`"
 
 

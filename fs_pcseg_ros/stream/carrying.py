@@ -49,7 +49,7 @@ class Carrier:
         self._point_colours = None if cloud.rgb is None else _colours(cloud, slice(None))
         self._colours = None if self._point_colours is None else self._point_colours.take(image.points, axis=1)
         self._rays = rays_of(cloud, slice(None))
-        self._usual_depth = float(image.depth.mean(where=image.seen))
+        self._usual_depth = float(np.median(image.depth[image.seen]))
 
         def by_source(values: np.ndarray, unexplained: float) -> np.ndarray:
             return np.append(values, np.array([unexplained, 0], values.dtype))
@@ -150,7 +150,8 @@ class Carrier:
         offsets = _NEARBY * image.projection.cells_in(_NEARBY_ANGLE, least=1)
         candidates = image.shifted(cells, offsets[:, :1], offsets[:, 1:])
         tolerance = depth_tolerance(depth) * np.where(image.seen.take(cells), 1, _UNSEEN_LENIENCY).astype(np.float32)
-        cost = np.square((image.depth.take(candidates) - depth) / tolerance)
+        with np.errstate(over="ignore", invalid="ignore"):
+            cost = np.square((image.depth.take(candidates) - depth) / tolerance)
         if self._colours is not None:
             difference = _difference(self._colours.take(candidates, axis=1), _colours(cloud, points)[:, None])
             cost += np.square(difference * np.float32(1 / _COLOUR_TOLERANCE))

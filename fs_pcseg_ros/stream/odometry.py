@@ -1,11 +1,12 @@
 """Where a sensor is, from its clouds' poses or, where those say nothing, from the clouds themselves."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..cloud import Cloud
-from ..geometry.rigid import rigid
+from ..geometry.rigid import quaternion_of, rigid, upright
 from .projection import move_rays, valid_rays
 from .range_image import RangeImage, depth_tolerance
 
@@ -18,7 +19,8 @@ _MIN_IN_VIEW = 0.3  # An estimate counts only if it leaves this share of the poi
 _MAX_MISFIT = 0.6  # No more than this share of those may miss the earlier surfaces.
 _MAX_MISFIT_RATIO = 0.9  # To overrule a pose, or standing still, it must also shrink that share by this factor.
 _GOOD_MISFIT = 0.25  # A pose that changes, and leaves no larger share than this, is taken as it is.
-_TURNS = np.radians(np.arange(-30, 31, 3))  # These turns are tried first for a spinning lidar.
+_MAX_COASTING = 2.0  # A sensor is expected to keep its motion for up to so many seconds.
+_TURNS = np.radians(np.arange(-30, 31, 3))  # These turns away from the last guess are tried for a spinning lidar.
 
 
 class View(NamedTuple):
@@ -41,13 +43,17 @@ class Odometry:
 
     def __init__(self) -> None:
         self._pose = np.eye(4)
+        self._seconds = -math.inf
         self._step = np.eye(4)  # This is the motion between the last two frames.
+        self._step_seconds = math.inf
         self._given_pose: np.ndarray | None = None
 
-    def locate(self, cloud: Cloud, earlier: View | None) -> np.ndarray:
-        """Return the transform from the next cloud's rays to the frame that stands still."""
+    def locate(self, cloud: Cloud, seconds: float, earlier: View | None) -> np.ndarray:
+        """Return the transform from the next cloud's rays to the frame that stands still. `seconds` must advance."""
+        elapsed = seconds - self._seconds
+        expected_step = _scaled(self._step, min(elapsed, _MAX_COASTING) / self._step_seconds)
         given_pose = None if cloud.pose is None else cloud.pose @ from_rays(cloud)
-        guesses = [self._pose, self._pose @ self._step]
+        guesses = [self._pose, self._pose @ expected_step]
         has_moved = False
         if given_pose is not None and self._given_pose is not None:
             has_moved = not np.allclose(given_pose, self._given_pose, rtol=0, atol=1e-6)
@@ -58,6 +64,8 @@ class Odometry:
             if not has_moved or misfit(cloud, earlier.image, to_earlier @ pose) > _GOOD_MISFIT:
                 pose = earlier.pose @ align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
         self._step = np.linalg.inv(self._pose) @ pose
+        self._step_seconds = elapsed
+        self._seconds = seconds
         self._pose = _orthonormal(pose)
         self._given_pose = given_pose
         return self._pose
@@ -74,7 +82,7 @@ def align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndar
     if rays.shape[1] < _MIN_POINTS:
         return guesses[0]
     if not image.projection.is_pinhole:
-        guesses = guesses + [guesses[0] @ rigid((0, 0, 0), (0, 0, np.tan(turn / 2), 1)) for turn in _TURNS]
+        guesses = guesses + [guesses[-1] @ upright((0, 0, 0), turn) for turn in _TURNS]
     with np.errstate(all="ignore"):
         start = min(guesses, key=lambda guess: _misfit(move_rays(guess, rays), image, leniency=4))
         estimate = _refine(rays, image, start)
@@ -126,6 +134,15 @@ def _refine(rays: np.ndarray, image: RangeImage, motion: np.ndarray) -> np.ndarr
         if np.linalg.norm(update) < _CONVERGED * scale:
             break
     return motion
+
+
+def _scaled(motion: np.ndarray, factor: float) -> np.ndarray:
+    """Return a motion that turns and shifts `factor` times as far."""
+    quaternion = quaternion_of(motion)
+    axis = quaternion[:3] * math.copysign(1, quaternion[3])
+    sine = float(np.linalg.norm(axis))
+    half_turn = factor * math.atan2(sine, abs(quaternion[3]))
+    return rigid(factor * motion[:3, 3], (*axis * math.sin(half_turn) / max(sine, 1e-12), math.cos(half_turn)))
 
 
 def _orthonormal(pose: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ class Stream:
             return Tracked(nothing.labels, nothing.confidence, {}, nothing.instances, objects={}), None
         if self._pending and self._pending.done():
             self._finish_pending()
-        pose = self._odometry.locate(cloud, self._key_frame.view if self._key_frame else None)
+        pose = self._odometry.locate(cloud, moment.seconds, self._key_frame.view if self._key_frame else None)
         frame = Frame(cloud, moment, pose, settings)
 
         carries = not self._has_time_for_model()

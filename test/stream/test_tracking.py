@@ -107,6 +107,14 @@ def test_a_sensors_motion_is_found_from_its_clouds(sensor, pose):
     given = {"none": (None, None), "upright only": (first.pose, first.pose)}
     poses = given.get(pose, (first.pose, upright((30, 5, 0), 2) @ second.pose))
     odometry = Odometry()
-    start = odometry.locate(Cloud(first.xyz, pose=poses[0]), None)
-    end = odometry.locate(Cloud(second.xyz, pose=poses[1]), View(RangeImage.of(first, 20_000), start))
+    start = odometry.locate(Cloud(first.xyz, pose=poses[0]), 0.0, None)
+    end = odometry.locate(Cloud(second.xyz, pose=poses[1]), 0.1, View(RangeImage.of(first, 20_000), start))
     assert np.allclose(np.linalg.inv(start) @ end, np.linalg.inv(first.pose) @ second.pose, atol=0.015)
+
+
+def test_a_lidar_that_turns_without_a_pose_is_followed_across_dropped_frames():
+    odometry, view = Odometry(), None
+    for now in (0.0, 0.1, 0.8):
+        cloud = lidar([], yaw=1.5 * now, posed=False).cloud
+        view = View(RangeImage.of(cloud, 20_000), odometry.locate(cloud, now, view))
+    assert np.allclose(view.pose, upright((0, 0, 0), 1.2), atol=0.02)
