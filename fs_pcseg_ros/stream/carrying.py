@@ -22,6 +22,7 @@ _BLOCK_ANGLE = 0.014  # Changes are counted in windows of two by two blocks, eac
 _MIN_CHANGED_POINTS = 6  # A window with fewer changed points than this has not changed.
 _MIN_CHANGED_SHARE = 0.45  # A window has changed if this share of its points has.
 _MOTION_PER_WINDOW = 0.01  # For each so many radians that the view has moved, one changed window is put down to that.
+_SMALL_OBJECT = 0.02  # An object is small if it fills less than this share of the image.
 _BOX_MARGIN = 0.15  # A moving object may be this share of its size away from where it is expected.
 _BOX_FOOT = 0.1  # This share of a box's height may hold what the object stands on.
 
@@ -45,7 +46,11 @@ class Carrier:
     def __init__(self, image: RangeImage, cloud: Cloud, result: Segmentation) -> None:
         self._image = image
         self._classes = result.classes
-        self._seen_depth = np.where(image.seen, image.depth, np.nan)
+        # A small object can leave without its going being noticed, so its cells never agree by their depth alone.
+        instances = result.instances.take(image.points)
+        ids, cell_counts = np.unique(instances[image.seen & (instances > 0)], return_counts=True)
+        is_small = np.isin(instances, ids[cell_counts < _SMALL_OBJECT * image.seen.size])
+        self._seen_depth = np.where(image.seen & ~is_small, image.depth, np.nan)
         self._point_colours = None if cloud.rgb is None else _colours(cloud, slice(None))
         self._colours = None if self._point_colours is None else self._point_colours.take(image.points, axis=1)
         self._rays = rays_of(cloud, slice(None))
@@ -81,7 +86,7 @@ class Carrier:
     def match(self, cloud: Cloud, motion: np.ndarray, check_colour: bool) -> np.ndarray:
         """Return each point's source: the key frame's point whose label it takes.
 
-        Colour is worth checking only if something has changed.
+        `check_colour` compares the colour of every point, which is worth its time only if something has changed.
         """
         image = self._image
         stands_still = cloud.size == self._rays.shape[1] and self._view_shift(motion) < image.projection.pitch / 2
@@ -97,7 +102,7 @@ class Carrier:
             found[np.isnan(depth)] = NO_RETURN
             if stands_still:  # A point is then its own source, which keeps outlines finer than the cells.
                 is_same = np.abs(rays - self._rays[:, chunk]).max(0) < depth_tolerance(depth)
-                if check_colour and self._point_colours is not None:
+                if self._point_colours is not None:
                     is_same &= _difference(self._point_colours[:, chunk], _colours(cloud, chunk)) < _COLOUR_TOLERANCE
                 np.copyto(found, np.arange(start, start + len(found)), where=is_same)
         return sources.reshape(cloud.shape)

@@ -53,7 +53,7 @@ class KeyFrameLabeller:
 
         for_carrying = for_carrying and encoded.one_view and not _is_from_lidar(cloud)
         image = RangeImage.of(cloud, _FINE_POINTS if for_carrying else _COARSE_POINTS)
-        view = None if image is None else View(image, frame.pose)
+        view = None if image is None else View(image, frame.pose, result.instances.take(image.points) > 0)
         to_still = frame.to_still
         objects = self._tracker.follow([thing.transformed(to_still) for thing in found], frame.moment.seconds, view)
 

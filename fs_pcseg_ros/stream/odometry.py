@@ -18,6 +18,7 @@ _DAMPING = 2e-4  # It keeps the guess along directions that the scene leaves ope
 _MIN_IN_VIEW = 0.3  # An estimate counts only if it leaves this share of the points in the earlier view.
 _MAX_MISFIT = 0.6  # No more than this share of those may miss the earlier surfaces.
 _MAX_MISFIT_RATIO = 0.9  # To overrule a pose, or standing still, it must also shrink that share by this factor.
+_MIN_SCENERY = 0.15  # If a smaller share of the points lies off the objects, these count as scenery too.
 _GOOD_MISFIT = 0.25  # A pose that changes, and leaves no larger share than this, is taken as it is.
 _MAX_COASTING = 2.0  # A sensor is expected to keep its motion for up to so many seconds.
 _TURNS = np.radians(np.arange(-30, 31, 3))  # These turns away from the last guess are tried for a spinning lidar.
@@ -28,6 +29,7 @@ class View(NamedTuple):
 
     image: RangeImage
     pose: np.ndarray  # It leads from the image's rays to a frame that stands still.
+    on_objects: np.ndarray | None = None  # It marks the cells that show objects, which may move by themselves.
 
     def rays_to(self, places: np.ndarray) -> np.ndarray:
         """Return the rays to (n, 3) places in the frame that stands still."""
@@ -62,7 +64,7 @@ class Odometry:
         if earlier is not None:
             to_earlier = np.linalg.inv(earlier.pose)
             if not has_moved or misfit(cloud, earlier.image, to_earlier @ pose) > _GOOD_MISFIT:
-                pose = earlier.pose @ align(cloud, earlier.image, [to_earlier @ guess for guess in guesses])
+                pose = earlier.pose @ align(cloud, earlier, [to_earlier @ guess for guess in guesses])
         self._step = np.linalg.inv(self._pose) @ pose
         self._step_seconds = elapsed
         self._seconds = seconds
@@ -76,8 +78,9 @@ def from_rays(cloud: Cloud) -> np.ndarray:
     return np.eye(4) if cloud.viewpoint is None else rigid(cloud.viewpoint, (0, 0, 0, 1))
 
 
-def align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndarray:
-    """Return the transform from the cloud's rays to the image's. It is the first guess unless another fits better."""
+def align(cloud: Cloud, earlier: View, guesses: list[np.ndarray]) -> np.ndarray:
+    """Return the transform from the cloud's rays to the view's. It is the first guess unless another fits better."""
+    image = earlier.image
     _, rays = valid_rays(cloud, _SAMPLE)
     if rays.shape[1] < _MIN_POINTS:
         return guesses[0]
@@ -86,7 +89,13 @@ def align(cloud: Cloud, image: RangeImage, guesses: list[np.ndarray]) -> np.ndar
     with np.errstate(all="ignore"):
         start = min(guesses, key=lambda guess: _misfit(move_rays(guess, rays), image, leniency=4))
         estimate = _refine(rays, image, start)
-        before, after = (_misfit(move_rays(motion, rays), image, leniency=1) for motion in (guesses[0], estimate))
+        rivals = [move_rays(motion, rays) for motion in (guesses[0], estimate)]
+        # The scenery decides between them. Otherwise parcels on a belt would pass for the camera's own motion.
+        scenery = np.ones(rays.shape[1], bool)
+        if earlier.on_objects is not None:
+            scenery = ~np.any([earlier.on_objects[image.projection.project(moved)[0]] for moved in rivals], axis=0)
+        judges = scenery if scenery.mean() >= _MIN_SCENERY else slice(None)
+        before, after = (_misfit(moved[:, judges], image, leniency=1) for moved in rivals)
     return estimate if after < min(_MAX_MISFIT, _MAX_MISFIT_RATIO * before) else guesses[0]
 
 

@@ -174,6 +174,13 @@ def test_a_flat_thing_that_slides_away_is_missed_by_its_colour():
     assert labels.any() and not labels[after.crate == 0].any()
 
 
+def test_a_tiny_flat_thing_leaves_no_label_although_its_going_is_not_noticed():
+    before, after = camera([crate(2, 0, (0.1, 0.05, 0.002))], coloured=True), camera([], coloured=True)
+    carrier = Carrier(RangeImage.of(before.cloud, 20_000), before.cloud, before.truth)
+    assert carrier.labels_of(carrier.match(before.cloud, np.eye(4), check_colour=False)).labels.any()
+    assert not carrier.labels_of(carrier.match(after.cloud, np.eye(4), check_colour=False)).labels.any()
+
+
 def test_a_core_is_spared_only_meanwhile(monkeypatch):
     before = torch.get_num_threads()
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})

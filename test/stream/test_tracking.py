@@ -5,7 +5,7 @@ from stream_helpers import camera, crate, lidar
 from fs_pcseg_ros import Cloud, Object
 from fs_pcseg_ros.geometry.rigid import upright
 from fs_pcseg_ros.stream.clock import NOMINAL_PERIOD, Clock
-from fs_pcseg_ros.stream.odometry import Odometry, View
+from fs_pcseg_ros.stream.odometry import Odometry, View, align
 from fs_pcseg_ros.stream.range_image import RangeImage
 from fs_pcseg_ros.stream.tracking import MAX_COASTING, MAX_UNSEEN, Tracker
 
@@ -118,3 +118,14 @@ def test_a_lidar_that_turns_without_a_pose_is_followed_across_dropped_frames():
         cloud = lidar([], yaw=1.5 * now, posed=False).cloud
         view = View(RangeImage.of(cloud, 20_000), odometry.locate(cloud, now, view))
     assert np.allclose(view.pose, upright((0, 0, 0), 1.2), atol=0.02)
+
+
+def test_parcels_on_a_belt_do_not_pass_for_the_cameras_motion():
+    first, second = (
+        camera([crate(x + shift, 0.1) for x in (0.2, 1.0)], eye=(-0.8, 0, 1.5), target=(0.2, 0, 0), posed=False)
+        for shift in (0.0, 0.04)
+    )
+    image = RangeImage.of(first.cloud, 20_000)
+    assert align(second.cloud, View(image, np.eye(4)), [np.eye(4)])[:3, 3].any()
+    known = View(image, np.eye(4), on_objects=first.crate.take(image.points) > 0)
+    assert np.array_equal(align(second.cloud, known, [np.eye(4)]), np.eye(4))

@@ -22,7 +22,7 @@ def find_jump(cloud: Cloud, pose: np.ndarray, earlier: View) -> np.ndarray | Non
     claimed_misfit = misfit(cloud, earlier.image, claimed)
     if claimed_misfit < _MIN_MISFIT:
         return None
-    shown = align(cloud, earlier.image, [np.eye(4)])
+    shown = align(cloud, earlier, [np.eye(4)])
     if misfit(cloud, earlier.image, shown) > min(_MAX_MISFIT, _MAX_MISFIT_RATIO * claimed_misfit):
         return None
     if _size(np.linalg.inv(shown) @ claimed) < _MIN_JUMP:
