@@ -11,8 +11,7 @@ from ...segmentation import Object
 from .surface import Surface
 
 MIN_SIGHTINGS = 2  # An object enters the map once it has been found in so many key frames.
-_MIN_AGREEMENT = 0.5  # It must have had its label in this share of the looks at its points.
-_MIN_SCORE = 0.0
+_MIN_CREDENCE = 0.3  # Its mean score, times the share of looks at which it had its label, must also reach this.
 _MAX_LOOKS = 20.0  # Evidence fades beyond so many looks, so that a long past does not outweigh the present.
 _GONE_SHARE = 0.6  # An object is absent if a sensor sees through this share of its points.
 _MAX_ABSENCES = 2  # It is forgotten after so many absences in a row. After fewer, it comes back under its id.
@@ -70,12 +69,11 @@ class Entry:
     @property
     def is_credible(self) -> bool:
         """Whether the object belongs in the map now."""
-        if self.absences or self.sightings < MIN_SIGHTINGS or self.score < _MIN_SCORE:
-            return False
-        return bool(self.agreement >= _MIN_AGREEMENT)
+        return not self.absences and self.sightings >= MIN_SIGHTINGS and self.score * self.agreement >= _MIN_CREDENCE
 
     @property
     def agreement(self) -> float:
+        """The share of looks at which a point had the label, not counting the look that found the point."""
         agreed, disagreed = self.votes.sum(0)
         agreed -= len(self.votes)
         return float(agreed / max(agreed + disagreed, 1))
