@@ -17,6 +17,7 @@ class Segmentation:
     confidence: NDArray[np.float32]  # the probability of that label; 0 where there is no return
     classes: Mapping[int, str]
     instances: NDArray[np.int32] = field(default_factory=lambda: _UNGROUPED)  # each point's object's id, or 0
+    scores: Mapping[int, float] = field(default_factory=dict)  # see `Object.score`, by an object's id
     grouped: bool = field(init=False, repr=False)  # False for labels of your own that were given no `instances`
 
     def __post_init__(self) -> None:
@@ -39,7 +40,7 @@ class Object:
     id: int  # its points' value in `Segmentation.instances`
     class_id: int
     class_name: str
-    score: float  # the mean confidence of its points
+    score: float  # the probability that it is one whole object of its class
     num_points: int
     pose: np.ndarray  # 4x4, from the box's centre and axes to the cloud's frame. Its z is up, and x its longer side
     size: np.ndarray  # m, along the box's axes

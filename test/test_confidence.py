@@ -1,6 +1,6 @@
 import numpy as np
 import torch
-from helpers import colourless, iou
+from helpers import iou
 
 from fs_pcseg_ros import Cloud, Segmenter
 from fs_pcseg_ros.models.decision import decide
@@ -18,8 +18,8 @@ def test_confidence_is_the_probability_of_the_label():
 
 def test_min_confidence_trades_recall_for_precision(lesson, query):
     segmenter, truth = Segmenter(device="cpu"), query.mask("chair")
-    segmenter.add_support("chair", colourless(lesson), lesson.mask("chair"))
-    lenient = segmenter.segment(encoded := segmenter.encode(colourless(query)))
+    segmenter.add_support("chair", lesson.cloud, lesson.mask("chair"))
+    lenient = segmenter.segment(encoded := segmenter.encode(query.cloud))
     segmenter.min_confidence = 0.9
     strict, every = segmenter.segment(encoded).mask("chair"), lenient.mask("chair")
     assert np.array_equal(strict, every & (lenient.confidence >= 0.9))

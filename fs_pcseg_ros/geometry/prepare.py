@@ -35,10 +35,6 @@ class Prepared:
         index = torch.arange(len(of_point), device=of_point.device)
         return of_point.new_zeros(len(self.voxels)).scatter_reduce_(0, of_point, index, "amin", include_self=False)
 
-    def rows_in(self, other: "Prepared") -> Tensor:
-        """(V,): for each voxel, a voxel that overlaps it in the same cloud at another voxel size."""
-        return other.voxels.of_point[self.first_points]
-
 
 @dataclass(frozen=True)
 class Aligned:

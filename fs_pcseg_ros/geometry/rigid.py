@@ -19,6 +19,13 @@ def upright(position: ArrayLike, yaw: float) -> np.ndarray:
     return rigid(position, (0, 0, np.sin(yaw / 2), np.cos(yaw / 2)))
 
 
+def upright_pose(up: ArrayLike) -> np.ndarray:
+    """A `Cloud.pose` that only says which way is up: the smallest rotation that turns the direction `up` into z."""
+    x, y, z = np.divide(up, np.linalg.norm(up))
+    upside_down = z < 1e-9 - 1
+    return rigid((0, 0, 0), (1, 0, 0, 0) if upside_down else (y, -x, 0, 1 + z))
+
+
 def quaternion_of(transform: np.ndarray) -> np.ndarray:
     """The unit quaternion of a transform's rotation."""
     r = transform[:3, :3]

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..geometry.rigid import rigid
+from ..geometry.rigid import upright_pose
 
 Scale = tuple[float, float, float]  # metres in one unit of x, of y and of z
 
@@ -74,16 +73,9 @@ def metres_per_degree(latitudes: np.ndarray) -> tuple[float, float]:
     return float(degree * np.cos(latitude)), float(degree * (1 - _WGS84_ECCENTRICITY_SQUARED) / flattening)
 
 
-def pose_with_up(up: ArrayLike) -> np.ndarray:
-    """A `Cloud.pose`: the smallest rotation that turns the direction `up` into z."""
-    x, y, z = np.divide(up, np.linalg.norm(up))
-    upside_down = z < 1e-9 - 1
-    return rigid((0, 0, 0), (1, 0, 0, 0) if upside_down else (y, -x, 0, 1 + z))
-
-
 def pose_of_axis(up: str) -> np.ndarray | None:
     if up == ESTIMATE_UP:
         return None
     if up not in UP_AXES:
         raise InputError(f"up must be one of {' '.join(UP_AXES)} or {ESTIMATE_UP}, not {up!r}")
-    return pose_with_up(UP_AXES[up])
+    return upright_pose(UP_AXES[up])

@@ -33,6 +33,54 @@ class ClickConfig:
     steps: int = 100  # of diffusion, in each round
 
 
+@dataclass(frozen=True)
+class GroupingConfig:
+    """How voxels are grouped into objects, and how those are judged. Weights and thresholds are in logits."""
+
+    # Regions, in a close view
+    region_levels: tuple[float, ...] = (0.93, 0.75, 0.55)  # the mean affinity at which merging stops, at each level
+    kind_level: int = 1  # the level whose regions are the objects of a kind
+    whole_region: float = 0.3  # a class that claims more than this share of a region gets all of it
+
+    # Joining and parting
+    size_tolerance: float = 1.2  # pieces are joined up to this multiple of the examples' length and height
+    widest_gap: float = 0.3  # that is bridged, as a share of that size
+    crowd_length: float = 1.5  # a piece that is this many times as long as the examples may be several objects
+
+    # An object of a kind. Differences in size are natural logarithms of ratios.
+    least_voxels: int = 3  # a smaller piece is background
+    kind_bias: float = -0.8
+    kind_mean: float = 0.4  # the weight of its voxels' mean logit
+    kind_peak: float = 0.3  # the weight of their highest logit
+    kind_crumb: float = 0.7  # the weight of having less surface than both the example and the largest object found
+    kind_sparse: float = 0.6  # the weight of having fewer than `enough_voxels`
+    enough_voxels: int = 150
+    kind_longer: float = 1.2  # the weight of being longer than the example
+    kind_shorter: float = 0.1  # the weight of being shorter
+    kind_taller: float = 0.2  # the weight of being taller
+    label_threshold: float = -1.8  # below this, its voxels are background
+    object_threshold: float = -1.1  # below this, they keep their label but are no object
+
+    # An object of a specific class
+    promising_logit: float = -1.5  # regions are found around the voxels that score above this
+    proposing_logit: float = -3.2  # a region is compared with the examples if its mean logit is above this
+    product_bias: float = 2.0
+    product_mean: float = 0.6  # the weight of its voxels' mean logit
+    larger: tuple[float, ...] = (2.4, 5.0)  # the weights of being larger than the example, along each main axis
+    smaller: tuple[float, ...] = (0.6, 3.0)  # the weights of being smaller, as a thing that is partly hidden is
+    hues: float = 13.0  # the weight of having no hue in common with the example
+    brightness: float = 1.5  # the weight of having no brightness in common with it
+    without_colour: float = 1.0  # taken in place of those two, where either has no colour
+    unbounded: float = 0.4  # taken from a proposal that follows the scores and not the seams
+    runner_up: float = 0.5  # the weight of matching worse than the best proposal of its class
+    sure: float = 1.5  # proposals above this are all equally good
+    product_threshold: float = -1.0  # below this, it is background
+
+    # Corrections
+    correction: float = 3.0  # the weight of resembling a correction more than any example
+    correction_reach: float = 1.5  # an object that resembles a correction less than by this is not affected
+
+
 def overridden(defaults: Config, saved: Mapping[str, Any]) -> Config:
     """The dataclass `defaults`, with the values that a checkpoint has for it. An unknown name is an error."""
     changes = {}

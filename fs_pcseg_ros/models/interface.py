@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..geometry.prepare import Prepared
 from ..geometry.scene import SceneStats
-from .config import ClickConfig
+from .config import ClickConfig, GroupingConfig
 from .support import Support
 
 
@@ -30,12 +30,16 @@ class Model(Protocol):
 
     background_margin: float  # logits by which a class may be less probable than the background, and still win
     click: ClickConfig
+    grouping: GroupingConfig
 
     def encode(self, cloud: Prepared, sibling: Any = None) -> Features:
         """`sibling` is the same cloud's features at another voxel size. The model may reuse some of that work."""
 
     def likeness(self, features: Any) -> tuple[Tensor, float]:
         """A unit vector for each voxel, and the similarity above which two voxels may belong to one object."""
+
+    def affinity(self, cloud: Prepared, features: Any, a: Tensor, b: Tensor) -> Tensor:
+        """For each pair of neighbouring voxels in `a` and `b`, how likely it is that they lie on one object."""
 
     def summarise(self, cloud: Prepared, features: Any, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         """What to keep of an example. `mask` has a value for each point of the cloud."""

@@ -20,6 +20,7 @@ class Support(NamedTuple):
     negative: bool  # the marked ones are not the class either
     share: float = 0.0  # that is marked, of the papers' blocks that the selection reaches into
     one_view: bool = False  # it is from a camera
+    exhaustive: bool = False  # every instance in its cloud is marked
 
     @property
     def coloured(self) -> bool:
@@ -28,6 +29,12 @@ class Support(NamedTuple):
     def thinned(self, factor: int) -> "Support":
         """The same example with one in `factor` of its rows."""
         return self._replace(marked=_leading(self.marked, 1 / factor), unmarked=_leading(self.unmarked, 1 / factor))
+
+    def with_marked_of(self, other: "Support", share: float) -> "Support":
+        """Add `share` times as many marked rows as it has, from another look at the same example."""
+        pairs = zip(self.marked, other.marked, strict=False)
+        parts = [torch.cat([own, extra[: math.ceil(share * len(own))]]) for own, extra in pairs]
+        return self._replace(marked=tuple(spread(part, len(part)) for part in parts))
 
     @staticmethod
     def merged(pieces: Sequence["Support"], weights: Sequence[int]) -> "Support":

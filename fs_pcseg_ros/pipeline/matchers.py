@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..geometry.scene import ROOM_VOXEL_SIZE, VOXEL_SIZES
 from ..models.interface import Matcher
+from .grouping.traits import Traits
 
 
 def finest_affordable(scene_voxel_size: float) -> float:
@@ -20,6 +21,14 @@ class TaughtClass:
     name: str
     voxel_sizes: tuple[float, ...]  # at which its examples are encoded, ascending
     coarsest: float  # the largest voxel size that still shows it well
+    specific: bool = False  # it is one product, and not a kind of thing
+    surface: bool = False  # it is a floor or a wall, which is not cut into objects
+    objects: tuple[Traits, ...] = ()  # that its examples mark
+    corrections: tuple[Traits, ...] = ()  # the objects that it was told it is not
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.objects) and not self.surface
 
     def voxel_size_in(self, scene_voxel_size: float) -> float:
         """The size at which to look for the class in a scene. Other classes have no say in it."""

@@ -3,13 +3,15 @@
 import numpy as np
 
 from ..errors import InputError
+from ..geometry.scene import SceneKind
 from ..runtime.device import download
 from ..segmentation import Object, Segmentation
-from .boxes import fit_box
+from .boxes import fit_box, fit_leaning_box
 from .encoded import Encoded
-from .instances import instances_of_points
+from .grouping.connected import instances_of_points, split_by
 
-_MOST_POINTS = 1500  # of an object that its box is fitted to
+_MOST_POINTS = 1000  # of an object that its box is fitted to
+_SPARSE = 0.15  # of the points in an object's typical voxel. A camera's mixed pixels trail through voxels with fewer
 
 
 def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
@@ -24,27 +26,38 @@ def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
         return []
     xyz, rotation = download(encoded.points.given, encoded.aligned.rotation)
     rotation = rotation.astype(np.float64)
-    points = points[instances[points].argsort(kind="stable")]
-    starts = np.flatnonzero(np.diff(instances[points])) + 1
+    fit = fit_leaning_box if encoded.aligned.scene.kind is SceneKind.TABLETOP else fit_box
 
     found = []
-    for own in sorted(np.split(points, starts), key=len, reverse=True):
-        sample = own[np.linspace(0, len(own) - 1, min(len(own), _MOST_POINTS)).astype(int)]
+    for own in sorted(split_by(instances[points], points), key=len, reverse=True):
         origin = xyz[own[0]].astype(np.float64)
-        box = fit_box((xyz[sample] - origin) @ rotation.T)
+        dense = _dense_points(xyz, own, encoded.voxel_size) if encoded.one_view and encoded.voxel_size else own
+        box = fit((xyz[_sample(dense, _MOST_POINTS)] - origin) @ rotation.T)
         pose = np.eye(4)
         pose[:3, :3] = rotation.T @ box.axes
         pose[:3, 3] = rotation.T @ box.centre + origin
-        class_id = int(result.labels.flat[own[0]])
+        number, class_id = int(instances[own[0]]), int(result.labels.flat[own[0]])
         found.append(
             Object(
-                id=int(instances[own[0]]),
+                id=number,
                 class_id=class_id,
                 class_name=result.classes[class_id],
-                score=float(result.confidence.ravel()[sample].mean()),
+                score=result.scores.get(number) or float(result.confidence.ravel()[own].mean()),
                 num_points=len(own),
                 pose=pose,
                 size=box.size,
             )
         )
     return found
+
+
+def _dense_points(xyz: np.ndarray, points: np.ndarray, voxel_size: float) -> np.ndarray:
+    """Leave out the points that hang in the air between an object's edge and what lies behind it."""
+    points = _sample(points, 8 * _MOST_POINTS)
+    cells = np.floor((xyz[points] - xyz[points[0]]) / voxel_size).astype(np.int64) @ (1 << 42, 1 << 21, 1)
+    _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    return points[counts[cell] >= _SPARSE * np.median(counts[cell])]
+
+
+def _sample(points: np.ndarray, most: int) -> np.ndarray:
+    return points if len(points) <= most else points[np.linspace(0, len(points) - 1, most).astype(int)]

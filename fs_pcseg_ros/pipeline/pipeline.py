@@ -1,5 +1,6 @@
 """The steps from a cloud to its labels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +11,25 @@ from torch import Tensor
 from ..cloud import Cloud
 from ..geometry.points import Points
 from ..geometry.prepare import Prepared, align
-from ..models.decision import decide
 from ..models.interface import Features, Model
 from ..runtime.device import download, upload
 from ..runtime.timing import stage
 from ..segmentation import Segmentation
 from . import tiles
 from .encoded import Encoded
-from .instances import connected_instances, instances_of_points
+from .grouping.connected import instances_of_points
+from .grouping.decide import label_objects
 from .matchers import Matchers
+from .outlines import voxels_of_points
 
 
 class Scores(NamedTuple):
-    """How well each voxel matches each class."""
+    """How well each voxel matches the classes that are looked for at one voxel size."""
 
-    cloud: Prepared  # at the finest voxel size that any class asked for
-    logits: Tensor  # (voxels, classes) against the background's 0, in the order of `Matchers.classes`
+    cloud: Prepared
+    features: Features
+    class_ids: list[int]
+    logits: Tensor  # (voxels, classes) against the background's 0
 
 
 class Pipeline:
@@ -77,38 +81,42 @@ class Pipeline:
             return False
         return not encoded.is_tiled(min(matchers.plan(encoded.voxel_size)))
 
-    def score(self, encoded: Encoded, matchers: Matchers) -> Scores:
-        """Match each class at its own voxel size, and bring all of the scores to the finest of those grids."""
+    def score(self, encoded: Encoded, matchers: Matchers) -> list[Scores]:
+        """Match each class at its own voxel size. The result has an entry for each size, finest first."""
         assert encoded.voxel_size
-        plan = matchers.plan(encoded.voxel_size)
-        finest = encoded.at(min(plan))
-        parts = []
-        for size, class_ids in plan.items():
-            features = self.features(encoded, size)
+        found = []
+        for size, class_ids in matchers.plan(encoded.voxel_size).items():
+            cloud, features = encoded.at(size), self.features(encoded, size)
             with stage("match"):
-                logits = matchers.by_voxel_size[size](features, finest.scene)
-                logits = _columns(logits, matchers.ids_at(size), class_ids)
-                parts.append(logits if size == finest.voxels.size else logits[finest.rows_in(encoded.at(size))])
-        planned = [class_id for class_ids in plan.values() for class_id in class_ids]
-        return Scores(finest, _columns(torch.cat(parts, 1), planned, list(matchers.classes)))
+                logits = matchers.by_voxel_size[size](features, cloud.scene)
+                found.append(Scores(cloud, features, class_ids, _columns(logits, matchers.ids_at(size), class_ids)))
+        return found
 
-    def label(self, scores: Scores, matchers: Matchers, min_confidence: float) -> Segmentation:
-        """Decide each voxel's class and object, and hand those on to its points."""
-        cloud = scores.cloud
-        with stage("match"):
-            column, confidence = decide(scores.logits, self.model.background_margin, min_confidence)
-            labels = upload(np.array([0, *matchers.classes], np.int32), self.device)[column]
-        with stage("instances"):
-            instances = connected_instances(cloud, labels)
+    def label(self, scores: Sequence[Scores], matchers: Matchers, min_confidence: float) -> Segmentation:
+        """Find the objects at each voxel size, and label the points. Where two sizes claim a point, the surer wins."""
+        object_scores: list[float] = []
+        merged: list[Tensor] = []
+        for cloud, features, class_ids, logits in scores:
+            classes = [matchers.classes[class_id] for class_id in class_ids]
+            with stage("objects"):
+                found = label_objects(self.model, cloud, features, logits, classes, min_confidence)
+                voxel = voxels_of_points(cloud, found.outline) if found.scores else cloud.voxels.of_point
+            with stage("labels"):
+                labels = upload(np.array([0, *class_ids], np.int32), self.device)[found.column]
+                instances = (found.instance + len(object_scores)) * (found.instance > 0)
+                by_point = [values.index_select(0, voxel) for values in (labels, found.confidence, instances)]
+                merged = _surer(merged, by_point) if merged else by_point
+            object_scores += found.scores
         with stage("labels"):
-            of_point = cloud.voxels.of_point
-            by_point = download(*(values.index_select(0, of_point) for values in (labels, confidence, instances)))
-        point_labels, point_confidence, point_instances = (array.reshape(cloud.points.shape) for array in by_point)
-        return Segmentation(point_labels, point_confidence, matchers.names, point_instances)
+            shape = scores[0].cloud.points.shape
+            point_labels, confidence, point_instances = (array.reshape(shape) for array in download(*merged))
+        return Segmentation(
+            point_labels, confidence, matchers.names, point_instances, dict(enumerate(object_scores, 1))
+        )
 
     def tile(self, whole: Encoded, points: np.ndarray) -> Encoded:
         """Some of a cloud's points as a cloud of their own, at the scale and with the "up" of the whole."""
-        return self.prepare(tiles.cloud_of(whole, points), whole.voxel_size, whole.up)
+        return self.prepare(tiles.cloud_of(whole, points), whole.voxel_size)
 
     def _segment_in_tiles(self, encoded: Encoded, matchers: Matchers, min_confidence: float) -> Segmentation:
         assert encoded.voxel_size
@@ -116,7 +124,9 @@ class Pipeline:
         mosaic = tiles.Mosaic(encoded.shape)
         for tile in tiles.tiles(cloud.voxels):
             mosaic.add(tile, self.segment(self.tile(encoded, tile.points), matchers, min_confidence))
-        instances = instances_of_points(cloud, mosaic.labels)
+        # A tile's objects end at its border, so those of a building are the labelled points that touch.
+        things = [class_id for class_id, taught in matchers.classes.items() if taught.has_objects]
+        instances = instances_of_points(cloud, mosaic.labels * np.isin(mosaic.labels, things))
         return Segmentation(mosaic.labels, mosaic.confidence, matchers.names, instances)
 
 
@@ -127,6 +137,13 @@ def all_background(valid: np.ndarray, classes: dict[int, str]) -> Segmentation:
         classes=classes,
         instances=np.zeros(valid.shape, np.int32),
     )
+
+
+def _surer(first: list[Tensor], second: list[Tensor]) -> list[Tensor]:
+    """Merge two lists of labels, confidence and instances. A class beats the background, which takes the lower odds."""
+    claims = [torch.where(labels > 0, confidence, -confidence) for labels, confidence, _ in (first, second)]
+    second_wins = claims[1] > claims[0]
+    return [torch.where(second_wins, b, a) for a, b in zip(first, second, strict=True)]
 
 
 def _columns(logits: Tensor, given: list[int], wanted: list[int]) -> Tensor:

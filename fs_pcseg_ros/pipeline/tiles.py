@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..cloud import Cloud
+from ..geometry.rigid import upright_pose
 from ..geometry.tiles import Tile, tiles
 from ..runtime.device import download, upload
 from ..segmentation import Segmentation
@@ -18,7 +19,8 @@ def cloud_of(whole: Encoded, points: np.ndarray) -> Cloud:
     intensity = None if whole.intensity is None else whole.intensity.ravel()[points]
     # From a map's origin, a part of the map could pass for a camera's view. From its own middle, it cannot.
     viewpoint = whole.viewpoint if whole.one_view else np.median(xyz[::100], 0)
-    return Cloud(xyz, rgb[0] if rgb else None, intensity, whole.pose, viewpoint)
+    assert whole.up is not None
+    return Cloud(xyz, rgb[0] if rgb else None, intensity, upright_pose(whole.up), viewpoint)
 
 
 class Mosaic:

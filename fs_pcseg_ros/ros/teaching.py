@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cloud import Cloud
-from ..geometry.rigid import moved, quaternion_of, rigid
+from ..geometry.rigid import moved, quaternion_of, rigid, upright_pose
 from ..segmenter import Segmenter
-from ..stream import upright_pose
 from ..support.selection import Box
 from ..support.teach import TeachResult
 from .frame import Frame

@@ -1,6 +1,6 @@
 """One sensor's state over time."""
 
-from .stream import KeyFrames, Stream, Streams, upright_pose
+from .stream import KeyFrames, Stream, Streams
 from .tracked import Tracked
 
-__all__ = ["KeyFrames", "Stream", "Streams", "Tracked", "upright_pose"]
+__all__ = ["KeyFrames", "Stream", "Streams", "Tracked"]

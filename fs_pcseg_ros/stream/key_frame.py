@@ -86,6 +86,7 @@ class KeyFrame:
             confidence=result.confidence,
             classes=result.classes,
             instances=result.instances,
+            scores={thing.id: thing.score for thing in in_view},
             objects=frame.report(in_view),
             is_key_frame=False,
         )

@@ -64,6 +64,7 @@ class KeyFrameLabeller:
             confidence=result.confidence,
             classes=result.classes,
             instances=lasting_ids.take(result.instances) if found else result.instances,
+            scores={thing.id: thing.score for thing in objects},
             objects=frame.report(objects),
         )
         if view is None:

@@ -22,9 +22,9 @@ class _Scene(NamedTuple):
     grids: dict[float, Grid]  # by voxel size
     finest: Grid
     first_cells: Tensor  # of the frame that the grids were laid for. Against the latest, slow motion would go unseen
-    codes: Tensor  # the latest frame's voxels
-    logits: Tensor  # their running means
+    latest: dict[float, tuple[Tensor, Tensor]]  # by voxel size: the latest frame's voxels, and their running means
     matchers: Matchers
+    class_ids: list[list[int]]  # at each voxel size
 
 
 class StillScene:
@@ -48,20 +48,28 @@ class StillScene:
         same_place = (grid.middle - cloud.points.middle).abs().max() < _SHIFT
         return scene.grids if same_cells & same_up & same_place else {}
 
-    def filter(self, scores: Scores, encoded: Encoded, matchers: Matchers) -> Scores:
+    def filter(self, scores: list[Scores], encoded: Encoded, matchers: Matchers) -> list[Scores]:
         """Average a frame's scores with those before it, and remember them for the next."""
-        scene, voxels, logits = self._scene, scores.cloud.voxels, scores.logits
-        first_cells = voxels.codes >> 3
-        if scene is not None and scene.finest is voxels.grid:
+        scene, finest = self._scene, scores[0].cloud.voxels
+        first_cells = finest.codes >> 3
+        if scene is not None and scene.finest is finest.grid:
             first_cells = scene.first_cells
-            if scene.matchers is matchers:
-                row, seen = _find(voxels.codes, scene.codes)
-                before = scene.logits[row]
-                noise = seen[:, None] & ((logits - before).abs() < _NOISE)
-                logits = torch.where(noise, before.lerp(logits, _NEW_SHARE), logits)
+            if scene.matchers is matchers and scene.class_ids == [each.class_ids for each in scores]:
+                scores = [_averaged(each, scene.latest) for each in scores]
         grids = {size: cloud.voxels.grid for size, cloud in encoded.voxelised.items()}
-        self._scene = _Scene(grids, voxels.grid, first_cells, voxels.codes, logits, matchers)
-        return scores._replace(logits=logits)
+        latest = {each.cloud.voxels.size: (each.cloud.voxels.codes, each.logits) for each in scores}
+        self._scene = _Scene(grids, finest.grid, first_cells, latest, matchers, [each.class_ids for each in scores])
+        return scores
+
+
+def _averaged(scores: Scores, latest: dict[float, tuple[Tensor, Tensor]]) -> Scores:
+    voxels = scores.cloud.voxels
+    if voxels.size not in latest:
+        return scores
+    codes, means = latest[voxels.size]
+    row, seen = _find(voxels.codes, codes)
+    noise = seen[:, None] & ((scores.logits - means[row]).abs() < _NOISE)
+    return scores._replace(logits=torch.where(noise, means[row].lerp(scores.logits, _NEW_SHARE), scores.logits))
 
 
 def _find(wanted: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:

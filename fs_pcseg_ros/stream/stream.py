@@ -197,12 +197,3 @@ class Streams:
             kept = list(self._streams.items())[1 - _MOST_SENSORS :]
             self._streams = {**dict(kept), source: self._new_stream(source)}
         return self._streams[source]
-
-
-def upright_pose(up: np.ndarray) -> np.ndarray:
-    """Return a `Cloud.pose` that says which way is up and nothing else."""
-    x = np.cross(np.eye(3)[np.abs(up).argmin()], up)
-    x /= np.linalg.norm(x)
-    pose = np.eye(4)
-    pose[:3, :3] = x, np.cross(up, x), up
-    return pose

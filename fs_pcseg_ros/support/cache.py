@@ -14,6 +14,8 @@ from torch import Tensor
 
 from .. import __version__
 from ..models.support import Support
+from ..pipeline.grouping.examples import Exemplars
+from ..pipeline.grouping.traits import Traits
 from ..runtime.device import describe_device
 from .example import SupportInfo
 from .store import FEATURES, Store, write_private
@@ -28,6 +30,7 @@ class ExampleFeatures(NamedTuple):
 
     support: Support
     coarsest: float  # see `coarsest_voxel_size`
+    exemplars: Exemplars
     thinning: int = 1  # the support has one in so many of its rows
 
     def thinned(self, thinning: int) -> "ExampleFeatures":
@@ -59,15 +62,17 @@ class FeatureCache:
         if metadata.get("key") != self._key(info, tensors, metadata.get("about", "")):
             return None
         about = json.loads(metadata["about"])
+        objects, surface = about["exemplars"]
+        exemplars = Exemplars([Traits(*traits) for traits in objects], surface)
         tensors = {name: tensor.to(self._device, copy=True) for name, tensor in tensors.items()}
-        return ExampleFeatures(Support.of(tensors, about["support"]), about["coarsest"], about["thinning"])
+        return ExampleFeatures(Support.of(tensors, about["support"]), about["coarsest"], exemplars, about["thinning"])
 
     def write(self, info: SupportInfo, voxel_size: float, features: ExampleFeatures) -> None:
         if self._folder is None:
             return
         tensors, support = features.support.parts()
         tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        about = json.dumps({"support": support, "coarsest": features.coarsest, "thinning": features.thinning})
+        about = json.dumps(features._asdict() | {"support": support})
         content = save(tensors, {"about": about, "key": self._key(info, tensors, about)})
         try:
             self._folder.mkdir(0o700, exist_ok=True)

@@ -9,6 +9,11 @@ from ..errors import InputError
 from ..geometry.prepare import Prepared
 from ..geometry.scene import ROOM_VOXEL_SIZE
 from ..pipeline.encoded import Encoded
+from ..pipeline.grouping.connected import split_by
+from ..pipeline.grouping.regions import find_regions, has_regions
+from ..pipeline.grouping.vessels import join_vessels
+from ..pipeline.grouping.voxel_view import VoxelView
+from ..pipeline.outlines import voxels_of_points
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.tiles import tiles
 from ..runtime.device import download, upload
@@ -23,12 +28,20 @@ _CLOSE_VOXEL_SIZE = 0.08  # m, for a closer look at a large scene. Any finer, an
 _LOW_WIDTH = 2.5  # m; a low thing is no wider than this
 _LOW_HEIGHT = 0.4  # m; a low thing is no higher than this
 
+_LEAST_COVERED = 0.3  # the share of the clicked region that the grown selection must have, for seams to be followed
+_LEAST_KEPT = 0.15  # the share of the grown selection that following seams must leave
 
-def select_clicked(pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike) -> NDArray[np.bool_]:
-    """Mark the things under `clicks`, which are in the cloud's frame. Each click adds its object to the selection."""
+
+def check_clicks(clicks: ArrayLike | None) -> np.ndarray:
     positions = np.asarray(clicks, np.float64)
     if positions.ndim != 2 or positions.shape[1] != 3 or not 0 < len(positions) <= MAX_CLICKS:
         raise InputError(f"clicks must be 1 to {MAX_CLICKS} points (x, y, z), not an array of shape {positions.shape}")
+    return positions
+
+
+def select_clicked(pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike) -> NDArray[np.bool_]:
+    """Mark the things under `clicks`, which are in the cloud's frame. Each click adds its object to the selection."""
+    positions = check_clicks(clicks)
     if encoded.voxel_size is None:
         raise InputError("the cloud has no valid point")
     cloud = encoded.at()
@@ -69,11 +82,31 @@ def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray) -> ND
 
 
 def _grown(pipeline: Pipeline, encoded: Encoded, voxel_size: float, position: np.ndarray) -> NDArray[np.bool_]:
-    cloud, model = encoded.at(voxel_size), pipeline.model
-    vectors, threshold = model.likeness(pipeline.features(encoded, voxel_size))
+    cloud, model, features = encoded.at(voxel_size), pipeline.model, pipeline.features(encoded, voxel_size)
+    seed, _ = _nearest_voxel(cloud, position)
     selected = torch.zeros_like(cloud.voxels.counts, dtype=torch.bool)
-    selected[grow_object(_nearest_voxel(cloud, position)[0], cloud, vectors, threshold, model.click)] = True
-    return download(selected[cloud.voxels.of_point])[0].reshape(encoded.shape)
+    selected[grow_object(seed, cloud, *model.likeness(features), model.click)] = True
+    voxel = cloud.voxels.of_point
+    if has_regions(model, cloud):
+        levels = find_regions(model, cloud, features, selected)[model.grouping.kind_level :]
+        selected = upload(_along_seams(cloud, int(seed), download(selected)[0], levels), selected.device)
+        voxel = voxels_of_points(cloud, selected.int())
+    in_clicked_voxel = cloud.voxels.of_point == seed
+    return download(selected[voxel] | in_clicked_voxel)[0].reshape(encoded.shape)
+
+
+def _along_seams(cloud: Prepared, seed: int, grown: np.ndarray, levels: list[np.ndarray]) -> np.ndarray:
+    """Trim or complete a grown selection to whole regions, as objects are when they are found."""
+    regions, wholes = levels[0], levels[-1]
+    covered = np.bincount(regions, grown) / np.bincount(regions).clip(1)
+    if not regions[seed] or covered[regions[seed]] < _LEAST_COVERED:  # a flat thing, which no seam parts from the table
+        return grown
+    chosen = (covered[regions] > 0.5) & (regions > 0)
+    core = (regions == regions[seed]) | (chosen & (wholes == wholes[seed]))
+    others = np.flatnonzero(chosen & ~core)
+    pieces = sorted([np.flatnonzero(core), *split_by(regions[others], others)], key=len, reverse=True)
+    core[next(rows for rows in join_vessels(VoxelView(cloud), pieces) if seed in rows)] = True
+    return core if np.count_nonzero(core) >= _LEAST_KEPT * np.count_nonzero(grown) else grown
 
 
 def _nearest_voxel(cloud: Prepared, position: np.ndarray) -> tuple[Tensor, float]:

@@ -3,14 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.scene import SceneKind
 from ..models.support import Support
 from ..pipeline.encoded import Encoded
+from ..pipeline.grouping.examples import exemplars_of
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.tiles import tiles
 from ..runtime.device import upload
 from .cache import ExampleFeatures
+from .crowds import crowded
 from .example import SupportInfo
-from .scale import aligned_points, coarsest_voxel_size
+from .scale import coarsest_voxel_size
+
+_CROWD_SHARE = 0.8  # rows from among its copies, for each of an example's own
 
 
 class ExampleEncoder:
@@ -21,14 +26,28 @@ class ExampleEncoder:
         self._info = info
         self._encoded = encoded
         self._mask = mask
-        self._coarsest = coarsest_voxel_size(encoded, aligned_points(encoded, mask), info.voxel_size)
+        self._coarsest = coarsest_voxel_size(encoded, mask, info)
         self._done: dict[float, ExampleFeatures] = {}
 
     def at(self, voxel_size: float) -> ExampleFeatures:
         if voxel_size not in self._done:
+            exemplars = exemplars_of(self._encoded.at(voxel_size), self._mask, self._info.exhaustive)
             support = self._summarise(self._encoded, self._mask.ravel(), voxel_size)
-            self._done[voxel_size] = ExampleFeatures(support, self._coarsest)
+            if not (exemplars.surface or self._info.negative or self._info.cut_out):
+                support = self._with_crowd(support, voxel_size)
+            self._done[voxel_size] = ExampleFeatures(support, self._coarsest, exemplars)
         return self._done[voxel_size]
+
+    def _with_crowd(self, alone: Support, size: float) -> Support:
+        encoded = self._encoded
+        if encoded.at(size).scene.kind is not SceneKind.SWEEP or encoded.is_tiled(size):
+            return alone
+        crowd = crowded(encoded, self._mask, size, self._info.exhaustive)
+        if crowd is None:
+            return alone
+        cloud, mask = crowd
+        in_a_crowd = self._summarise(self._pipeline.prepare(cloud, size), mask, size)
+        return alone.with_marked_of(in_a_crowd, _CROWD_SHARE)
 
     def _summarise(self, encoded: Encoded, mask: np.ndarray, size: float) -> Support:
         pipeline, info = self._pipeline, self._info

@@ -5,13 +5,17 @@ from numpy.typing import NDArray
 
 from ..geometry.scene import ROOM_VOXEL_SIZE, VOXEL_SIZES, SceneKind
 from ..pipeline.encoded import Encoded
+from ..pipeline.grouping.examples import marked_objects
+from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.matchers import finest_affordable
 from ..runtime.device import download
+from .example import SupportInfo
 
-_LEAST_VOXELS = 40  # that a thing must cover
-_LEAST_COARSE_VOXELS = 100  # the same, for voxels that are larger than a room's
-_LEAST_HEIGHT = 3  # such large voxels; a lower thing merges with the floor
+_LEAST_VOXELS = 100  # that a thing must cover
+_LEAST_ROOM_VOXELS = 40  # in a room, where a second voxel size makes each frame much slower
+_LEAST_HEIGHT = 3  # in voxels that are larger than a room's; a lower thing merges with the floor
 _SURFACE_VOXELS = 1500  # what covers this many is a surface, and may be flat
+_POLE_HEIGHT = 16  # such voxels; what is this tall shows, however thin it is
 _MOST_POINTS = 100_000  # that are looked at
 
 
@@ -29,23 +33,38 @@ def count_voxels(xyz: np.ndarray, size: float) -> int:
     return len(np.unique(cells @ (1 << 42, 1 << 21, 1)))
 
 
-def teaching_voxel_size(encoded: Encoded, xyz: np.ndarray) -> float:
-    """The scene's voxel size, or a finer one if the marked points `xyz` need that. A size that was fixed stays."""
-    assert encoded.voxel_size
+def teaching_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], exhaustive: bool) -> float:
+    """The scene's voxel size, or a finer one if the marked objects need that. A size that was fixed stays."""
+    assert encoded.aligned
     if encoded.fixed_voxel_size:
         return encoded.fixed_voxel_size
-    return _largest_that_shows(xyz, encoded.voxel_size, finest_affordable(encoded.voxel_size))
+    size = encoded.aligned.scene.voxel_size
+    return _largest_that_shows(_largest_object(encoded, mask, exhaustive), size, finest_affordable(size))
 
 
-def coarsest_voxel_size(encoded: Encoded, xyz: np.ndarray, taught_at: float) -> float:
+def coarsest_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], info: SupportInfo) -> float:
     """The largest voxel size at which to look for an example, in scenes that are larger than its own."""
     assert encoded.aligned
     scene = encoded.aligned.scene
-    if taught_at < scene.voxel_size:
-        return taught_at
+    if info.voxel_size < scene.voxel_size:
+        return info.voxel_size
     # A coloured scan's images are rendered anew for each size, which would make teaching several times slower.
-    costly = scene.coloured and scene.kind is SceneKind.SCAN and len(xyz) < encoded.points.count
-    return max(taught_at, _largest_that_shows(xyz, ROOM_VOXEL_SIZE if costly else VOXEL_SIZES[-1], taught_at))
+    costly = scene.coloured and scene.kind is SceneKind.SCAN and not info.cut_out
+    largest = ROOM_VOXEL_SIZE if costly else VOXEL_SIZES[-1]
+    xyz = _largest_object(encoded, mask, info.exhaustive, max(info.voxel_size, scene.voxel_size))
+    return max(info.voxel_size, _largest_that_shows(xyz, largest, info.voxel_size))
+
+
+def _largest_object(
+    encoded: Encoded, mask: NDArray[np.bool_], exhaustive: bool, voxel_size: float | None = None
+) -> np.ndarray:
+    """Ten people cover many voxels, at a size that shows none of them."""
+    if not exhaustive:
+        return aligned_points(encoded, mask)
+    cloud = encoded.at(voxel_size)
+    inside = np.zeros(len(cloud.voxels), bool)
+    inside[marked_objects(VoxelView(cloud), mask, exhaustive)[0]] = True
+    return aligned_points(encoded, mask.ravel() & inside[download(cloud.voxels.of_point)[0]])
 
 
 def _largest_that_shows(xyz: np.ndarray, size: float, finest: float) -> float:
@@ -57,5 +76,6 @@ def _largest_that_shows(xyz: np.ndarray, size: float, finest: float) -> float:
 def _shows(xyz: np.ndarray, size: float) -> bool:
     voxels = count_voxels(xyz, size)
     if size <= ROOM_VOXEL_SIZE:
-        return voxels >= _LEAST_VOXELS
-    return voxels >= _SURFACE_VOXELS or (voxels >= _LEAST_COARSE_VOXELS and np.ptp(xyz[:, 2]) >= _LEAST_HEIGHT * size)
+        return voxels >= (_LEAST_ROOM_VOXELS if size == ROOM_VOXEL_SIZE else _LEAST_VOXELS)
+    height = np.ptp(xyz[:, 2]) / size
+    return voxels >= _SURFACE_VOXELS or height >= _POLE_HEIGHT or (voxels >= _LEAST_VOXELS and height >= _LEAST_HEIGHT)

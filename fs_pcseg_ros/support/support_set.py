@@ -15,11 +15,13 @@ from ..pipeline.encoded import Encoded
 from ..pipeline.matchers import Matchers, TaughtClass
 from ..pipeline.pipeline import Pipeline
 from .cache import ExampleFeatures, FeatureCache
-from .example import DamagedExampleError, Example, SupportInfo
+from .example import Example, SupportInfo
 from .features import ExampleEncoder
 from .store import Store
 
 _WHOLE_EXAMPLES = 8  # a class with more examples than this keeps a part of each, so that its memory is capped
+
+_Examples = dict[SupportInfo, ExampleFeatures]  # at their own voxel sizes
 
 _log = logging.getLogger(__name__)
 
@@ -109,11 +111,11 @@ class SupportSet:
         try:
             for class_id, examples in sorted(by_class.items()):
                 thinning = 1 << ((len(examples) - 1) // _WHOLE_EXAMPLES).bit_length()
-                coarsest = self._take_up(examples, thinning, damaged)
-                if coarsest:
-                    classes[class_id] = self._taught_class(coarsest)
+                loaded = self._take_up(examples, thinning, damaged)
+                if loaded:
+                    classes[class_id] = self._taught_class(loaded)
                     for size in classes[class_id].voxel_sizes:
-                        supports[size].append([self._features_at(e, size, thinning).support for e in coarsest])
+                        supports[size].append([self._features_at(e, size, thinning).support for e in loaded])
         finally:
             self._encoder = None
 
@@ -125,33 +127,44 @@ class SupportSet:
         self.snapshot = Snapshot(usable, damaged, Matchers(classes, matchers))
         self._store_version = version
 
-    def _take_up(self, examples: list[SupportInfo], thinning: int, damaged: dict[int, str]) -> dict[SupportInfo, float]:
-        """Load a class's examples at their own voxel sizes. Returns the coarsest size of each one that is whole."""
-        coarsest = {}
+    def _take_up(self, examples: list[SupportInfo], thinning: int, damaged: dict[int, str]) -> _Examples:
+        """Load a class's examples at their own voxel sizes. Those that cannot be used go into `damaged`."""
+        loaded = {}
         for example in examples:
             try:
-                coarsest[example] = self._features_at(example, self._own_size(example), thinning).coarsest
-            except DamagedExampleError as error:
-                _log.error(
-                    "example %d of %r stays in the store but is not used: %s", example.id, example.class_name, error
-                )
+                loaded[example] = self._features_at(example, self._own_size(example), thinning)
+            except InputError as error:
+                name = example.class_name
+                _log.error("example %d of %r stays in the store but is not used: %s", example.id, name, error)
                 damaged[example.id] = str(error)
                 continue
             if not example.negative:  # while its cloud is at hand
-                for size in self._taught_class({example: coarsest[example]}).voxel_sizes:
+                for size in self._voxel_sizes({example: loaded[example]}):
                     self._features_at(example, size, thinning)
-        return coarsest
+        return loaded
 
-    def _taught_class(self, coarsest: Mapping[SupportInfo, float]) -> TaughtClass:
+    def _taught_class(self, examples: _Examples) -> TaughtClass:
+        positives = {example: features for example, features in examples.items() if not example.negative}
+        corrections = [features for example, features in examples.items() if example.negative]
+        specific = any(example.specific for example in positives)
+        sizes = self._voxel_sizes(positives or examples)
+        return TaughtClass(
+            name=next(iter(examples)).class_name,
+            voxel_sizes=sizes,
+            coarsest=max(features.coarsest for features in (positives or examples).values()),
+            specific=specific,
+            surface=not specific and any(features.exemplars.surface for features in positives.values()),
+            objects=tuple(traits for features in positives.values() for traits in features.exemplars.objects),
+            corrections=tuple(traits for features in corrections for traits in features.exemplars.objects),
+        )
+
+    def _voxel_sizes(self, examples: _Examples) -> tuple[float, ...]:
         """A class is prepared at every size from its finest example's up to the coarsest that a scene may call for."""
-        name = next(iter(coarsest)).class_name
         if self._fixed_voxel_size:
-            return TaughtClass(name, (self._fixed_voxel_size,), self._fixed_voxel_size)
-        positives = [example for example in coarsest if not example.negative] or list(coarsest)
-        taught_at = {example.voxel_size for example in positives}
-        largest = max(coarsest[example] for example in positives)
-        others = {size for size in VOXEL_SIZES if min(taught_at) < size <= max(largest, ROOM_VOXEL_SIZE)}
-        return TaughtClass(name, tuple(sorted(taught_at | others)), largest)
+            return (self._fixed_voxel_size,)
+        taught_at = {example.voxel_size for example in examples}
+        largest = max(ROOM_VOXEL_SIZE, *(features.coarsest for features in examples.values()))
+        return tuple(sorted(taught_at | {size for size in VOXEL_SIZES if min(taught_at) < size <= largest}))
 
     def _own_size(self, example: SupportInfo) -> float:
         return self._fixed_voxel_size or example.voxel_size

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..pipeline.encoded import Encoded
-from ..pipeline.matchers import Matchers
 from ..pipeline.pipeline import Pipeline
-from .clicks import select_clicked
+from ..segmentation import Segmentation
+from .amending import Amendment
+from .clicks import check_clicks, select_clicked
 from .example import Example, SupportInfo
 from .scale import aligned_points, count_voxels, teaching_voxel_size
 from .selection import Box, check_mask, select_box
@@ -61,21 +62,17 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
         raise InputError("the cloud has no valid point")
     matchers = supports.snapshot.matchers
     class_id = next((i for i, name in matchers.names.items() if name == lesson.class_name), None)
-    valid = encoded.valid
-    marked = valid & _selection(lesson, encoded, pipeline)
+    so_far = pipeline.segment(encoded, matchers, min_confidence=0)
+    sought_at = matchers.classes[class_id].voxel_size_in(encoded.voxel_size) if class_id else None
+    if class_id and sought_at and lesson.clicks is not None:
+        marked = _amended(lesson, encoded, pipeline, so_far, class_id, sought_at)
+    else:
+        marked = _selection(lesson, encoded, pipeline)
+    marked = marked & encoded.valid
     if not marked.any():
         raise InputError("the mask marks no valid point")
-
-    overlaps = {}
-    if lesson.negative and class_id is not None:
-        voxel_size = matchers.classes[class_id].voxel_size_in(encoded.voxel_size)
-        if lesson.clicks is not None:
-            marked = _mislabelled(marked, pipeline.segment(encoded, matchers, 0).labels == class_id)
-        xyz = aligned_points(encoded, marked)
-    else:
-        xyz = aligned_points(encoded, marked)
-        voxel_size = teaching_voxel_size(encoded, xyz)
-        overlaps = _overlaps(marked, class_id, encoded, pipeline, matchers)
+    voxel_size = sought_at if lesson.negative and sought_at else teaching_voxel_size(encoded, marked, lesson.exhaustive)
+    xyz = aligned_points(encoded, marked)
     _check_size(xyz, voxel_size)
 
     info = SupportInfo(
@@ -91,7 +88,9 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
         specific=lesson.specific,
     )
     info = supports.add(info, Example(encoded.cloud(), marked, encoded.last_up), encoded)
-    return TeachResult(**vars(info), mask=marked, overlaps=overlaps)
+    return TeachResult(
+        **vars(info), mask=marked, overlaps={} if lesson.negative else _overlaps(marked, class_id, so_far)
+    )
 
 
 def _selection(lesson: Lesson, encoded: Encoded, pipeline: Pipeline) -> NDArray[np.bool_]:
@@ -104,20 +103,22 @@ def _selection(lesson: Lesson, encoded: Encoded, pipeline: Pipeline) -> NDArray[
     return np.ones(encoded.shape, bool)
 
 
-def _mislabelled(selected: NDArray[np.bool_], labelled: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A correcting click means the label that it points at, and not all of the surface which that lies on."""
-    both = selected & labelled
-    return both if np.count_nonzero(both) >= 10 * LEAST_POINTS else selected
+def _amended(
+    lesson: Lesson, encoded: Encoded, pipeline: Pipeline, so_far: Segmentation, class_id: int, voxel_size: float
+) -> NDArray[np.bool_]:
+    """What the clicks of a lesson select, for a class that has examples already."""
+    xyz = encoded.cloud().xyz.reshape(-1, 3)
+    marked = np.zeros(len(xyz), bool)
+    for click in check_clicks(lesson.clicks):
+        selected = select_clicked(pipeline, encoded, [click]).ravel()
+        amendment = Amendment(xyz, click, so_far, class_id, voxel_size)
+        marked |= amendment.corrected(selected) if lesson.negative else amendment.added(selected)
+    return marked.reshape(encoded.shape)
 
 
-def _overlaps(
-    marked: NDArray[np.bool_], class_id: int | None, encoded: Encoded, pipeline: Pipeline, matchers: Matchers
-) -> dict[str, float]:
-    others = {i: name for i, name in matchers.names.items() if i != class_id}
-    if not others:
-        return {}
-    labels = pipeline.segment(encoded, matchers, 0).labels[marked]
-    shares = np.bincount(labels, minlength=max(others) + 1) / len(labels)
+def _overlaps(marked: NDArray[np.bool_], class_id: int | None, so_far: Segmentation) -> dict[str, float]:
+    shares = np.bincount(so_far.labels[marked], minlength=max(so_far.classes, default=0) + 1) / marked.sum()
+    others = {i: name for i, name in so_far.classes.items() if i != class_id}
     return {name: float(shares[i]) for i, name in others.items() if shares[i] >= _OVERLAP}
 
 

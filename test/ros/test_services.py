@@ -18,11 +18,9 @@ def point(xyz, kind=Point):
     return kind(**dict(zip("xyz", map(float, xyz), strict=True)))
 
 
-# A cut-out has no background to learn from, and that of the person finds only a fifth of the other room's person.
-@pytest.mark.parametrize(
-    ("how", "name"), [("mask", "person"), ("box", "person"), ("click", "person"), ("cut-out", "table")]
-)
-def test_each_selection_teaches_from_the_stream(how, name, running, lesson, query):
+@pytest.mark.parametrize("how", ["mask", "box", "click", "cut-out"])
+def test_each_selection_teaches_from_the_stream(how, running, lesson, query):
+    name = "person"
     running.label(camera_message(lesson.cloud))
     thing = lesson.mask(name)
     points = lesson.cloud.xyz[thing]

@@ -6,9 +6,10 @@ import pytest
 from helpers import colourless, degrees_between
 
 from fs_pcseg_ros import Cloud, InputError
+from fs_pcseg_ros.geometry.rigid import upright_pose
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.scenes.showroom import circle, showroom
-from fs_pcseg_ros.stream import Stream, upright_pose
+from fs_pcseg_ros.stream import Stream
 from fs_pcseg_ros.stream.scale import PATIENCE, SteadyScale
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.models import DefaultModel
 from fs_pcseg_ros.models.papers import METHODS
-from fs_pcseg_ros.runtime.staging import write_json
+from fs_pcseg_ros.runtime.staging import check_outputs, write_json
 
 from . import stages
 from .data.classes import load_classes
 from .data.dataset import Dataset, Description, Source, write_dataset
 from .data.sources import attmpti, folder, generated, s3dis, scannet
+from .default.affinity import train_affinity
 from .distributed import join_team
 from .evaluation.evaluate import Test
 from .evaluation.evaluate import evaluate as evaluate_model
@@ -23,6 +24,14 @@ from .recipe import Recipe, load_recipe
 from .reproduce import Table
 from .reproduce import reproduce as reproduce_table
 from .tables import TABLES, method_rows
+
+
+def affinity(options: Namespace) -> None:
+    if min(options.scenes, options.steps) < 1:
+        raise InputError("--scenes and --steps must be at least 1")
+    check_outputs([options.output])
+    loss = train_affinity(options.output, options.scenes, options.steps)
+    print(f"Wrote {options.output}, at a loss of {loss:.3f}")
 
 
 def prepare(options: Namespace) -> None:

@@ -22,7 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     _evaluate(commands.add_parser("evaluate", help="score a model on seeded episodes"))
     _reproduce(commands.add_parser("reproduce", help="pretrain, train and evaluate a paper's whole table"))
     _convert(commands.add_parser("convert", help="import a checkpoint that AttMPTI's public code wrote"))
+    _affinity(commands.add_parser("affinity", help="train the network that finds the seams between objects"))
     return run(parser, argv)
+
+
+def _affinity(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="a new .safetensors file")
+    parser.add_argument("--scenes", type=int, default=300, help="generated ones (default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=4000, help="default: %(default)s")
 
 
 def _prepare(parser: argparse.ArgumentParser) -> None:

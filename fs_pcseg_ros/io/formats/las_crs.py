@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...geometry.rigid import upright_pose
 from ..fields import Columns
-from ..units import METRES, Scale, metres_per_degree, pose_with_up, unit_name
+from ..units import METRES, Scale, metres_per_degree, unit_name
 
 _WKT_RECORD = 2112
 _WKT_OWNERS = ("LASF_Projection", "liblas")
@@ -98,7 +99,7 @@ def _scale(horizontal: float | None, vertical: float | None, fields: Columns) ->
 def _geocentric(fields: Columns) -> tuple[Scale, np.ndarray | None]:
     """Up is away from the centre of the earth, to within a fifth of a degree."""
     position = [fields[axis][:1].sum() for axis in "xyz"]
-    return METRES, pose_with_up(position) if any(position) else None
+    return METRES, upright_pose(position) if any(position) else None
 
 
 def _unit_of_code(code: int | None) -> float | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..config import ClickConfig
+from ..config import ClickConfig, GroupingConfig
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,8 @@ class Blend:
     weights: tuple[float, ...]  # of shape, appearance and colour
     ridge: float
     threshold: float  # the score above which a voxel is of the class
+    least_score: float  # a class is scaled up until its own examples score this, on average
+    narrow: float = 0.0  # taken from the threshold of a class that has only seen single objects, and not all of a kind
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,20 @@ class MatcherConfig:
 
     # Things on a table differ in their colours. A camera shows only a part of a thing's shape, but a true image of it.
     # A scan has all of the shape, but its images are only rendered from its points.
-    tabletop: Blend = Blend((0.9, 2.0, 1.5), ridge=3.5e-3, threshold=0.41)
-    depth_view: Blend = Blend((0.8, 2.0, 1.0), ridge=8e-3, threshold=0.38)
-    scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39)
-    shape_only: Blend = Blend((1.0,), ridge=6e-3, threshold=0.48)
+    tabletop: Blend = Blend((0.9, 2.0, 1.5), ridge=3.5e-3, threshold=0.41, least_score=0.8)
+    depth_view: Blend = Blend((0.65, 2.0, 0.55), ridge=8e-3, threshold=0.42, least_score=0.85, narrow=0.045)
+    scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39, least_score=0.75, narrow=0.035)
+    shape_only: Blend = Blend((1.0,), ridge=6e-3, threshold=0.48, least_score=0.72)
 
     positive_weight: float = 0.3  # of a class's marked voxels, beside 1 for its unmarked ones
     rivals: int = 4  # how many other classes, the most similar ones, serve as negatives
     rival_weight: float = 0.125  # of each one's marked voxels
-    kept_score: float = 0.97  # the share of its score on its own examples that rivals must leave a class
-    correction_weights: tuple[float, ...] = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2, 4.0)  # the first that is enough
-    correction_margin: float = 0.03  # how far below the threshold nearly all of a correction's voxels must fall
+    kept_score: float = 0.99  # the share of its score on its own examples that rivals must leave a class
+    correction_weight: float = 0.04  # of each correction's marked voxels
+    same_similarity: float = 0.98  # a correction whose mean is this similar to its class's has no weight
+    similarity_fade: float = 0.05  # it has its full weight once it is less similar by this
 
-    many_shots: float = 0.11  # added to the threshold as examples accumulate, since the class then scores higher
+    many_shots: float = 0.05  # added to the threshold as examples accumulate, since the class then scores higher
     other_sensor: float = 0.07  # taken from the threshold where only one of query and examples is a camera's
     saturation: float = 0.2  # of a score's margin, so that no voxel outvotes the rest of its surface
 
@@ -80,5 +83,6 @@ class Tuning:
     matcher: MatcherConfig = MatcherConfig()
     smoothing: SmoothingConfig = SmoothingConfig()
     click: ClickConfig = field(default_factory=ClickConfig)
+    grouping: GroupingConfig = field(default_factory=GroupingConfig)
     one_object_in_colour: Likeness = Likeness((1.0, 1.0, 0.7), 0.78)
     one_object_in_shape: Likeness = Likeness((1.0,), 0.8)

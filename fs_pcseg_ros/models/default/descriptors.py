@@ -8,8 +8,9 @@ from torch.nn.functional import embedding_bag
 
 from ...geometry.chunks import in_batches
 from ...geometry.constants import around, octants, per_device
-from ...geometry.planes import apply, fit_planes, moments
-from ...geometry.pyramid import Pyramid, gather
+from ...geometry.planes import Planes, apply, fit_planes, moments
+from ...geometry.prepare import Prepared
+from ...geometry.pyramid import Level, Pyramid, gather
 
 CHANNELS = 32
 FACING = slice(12, 18)  # the channels that hold n n^T, for the normal n
@@ -21,8 +22,7 @@ def describe(pyramid: Pyramid, centroids: Tensor, top: Tensor, voxel_size: Tenso
     All levels are laid end to end and described at once, since most of them are too small to keep a device busy.
     """
     device, sizes = centroids.device, [len(level.cells) for level in pyramid]
-    occupied = pyramid[0].parent > 0
-    own = [moments((centroids - pyramid[0].cells - 0.5).T.contiguous()) * occupied.float()]
+    own = [_own_moments(centroids, pyramid[0])]
     for level in pyramid[1:]:
         own.append(_sum_moments(own[-1], level.children, _from_children(device)).T * _halving(device))
     boxes = [_sum_moments(m, level.neighbours, _from_around(device)) for m, level in zip(own, pyramid, strict=True)]
@@ -64,6 +64,17 @@ def describe(pyramid: Pyramid, centroids: Tensor, top: Tensor, voxel_size: Tenso
     exists = torch.cat([level.neighbours[:, 13] for level in pyramid]) > 0
     channels = torch.cat(parts).mul_(exists.float()).to(dtype)[None, :, :, None]
     return list(channels.contiguous(memory_format=torch.channels_last)[0, :, :, 0].T.split(sizes))  # a quick transpose
+
+
+def voxel_planes(cloud: Prepared) -> Planes:
+    """A plane through the 3x3x3 voxels around each voxel."""
+    fine = cloud.pyramid[0]
+    sums = _sum_moments(_own_moments(cloud.voxels.centroids, fine), fine.neighbours, _from_around(fine.cells.device))
+    return fit_planes(sums.T.contiguous(), blur=1e-3)
+
+
+def _own_moments(centroids: Tensor, fine: Level) -> Tensor:
+    return moments((centroids - fine.cells - 0.5).T.contiguous()) * (fine.parent > 0).float()
 
 
 def _columns(values: Tensor, index: Tensor) -> Tensor:

@@ -56,7 +56,7 @@ class Encoder:
 
     def __call__(self, cloud: Prepared, sibling: Features | None = None) -> Features:
         """`sibling` is the same cloud at another voxel size. A camera's image is the same at both."""
-        shape, surface = self._shape_features(cloud)
+        shape, surface = self.shape_features(cloud)
         rgb = cloud.voxels.rgb
         if rgb is None:
             return Features((shape,), surface)
@@ -93,7 +93,7 @@ class Encoder:
         for shape in image_shapes(PATCH) if has_images else ():
             self._patches(zero.new_zeros(shape))
 
-    def _shape_features(self, cloud: Prepared) -> tuple[Tensor, Surface]:
+    def shape_features(self, cloud: Prepared) -> tuple[Tensor, Surface]:
         voxels = cloud.voxels
         sizes = [len(level.cells) for level in cloud.pyramid]
         fitting = (c for c in _CAPACITIES if all(n <= c >> depth for depth, n in enumerate(sizes)))

@@ -82,6 +82,7 @@ class Matcher:
         for i in columns:
             shares[i] = 1.0 if len(in_colour[i]) == len(self._classes[i]) else 0.5
         share = shape_weights.new_tensor(shares)
+        narrow = share.new_tensor([not any(s.exhaustive for s in supports) for supports in self._classes])
         widths = [part.shape[1] for part in in_colour[columns[0]][0].marked]
         for blend, solved in zip(blends, self._colour.weights, strict=True):
             weights = solved.new_zeros(len(solved), len(shares))
@@ -90,7 +91,7 @@ class Matcher:
             parts = [shape + (1 - share) * shape_weights, *looks]
             for one_view in (False, True):
                 foreign = share.new_tensor([all(s.one_view != one_view for s in each) for each in self._classes])
-                threshold = share * (blend.threshold - config.other_sensor * foreign)
+                threshold = share * (blend.threshold - config.other_sensor * foreign - blend.narrow * narrow)
                 threshold += (1 - share) * config.shape_only.threshold
                 self._by_colour[blend, one_view] = self._linear(parts, threshold)
 

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from ...geometry.prepare import Prepared
-from ...geometry.scene import SceneKind
+from ...geometry.scene import ROOM_VOXEL_SIZE, SceneKind
 from ..checkpoint import Checkpoint
 from ..config import overridden
 from ..support import Rows, Support
+from .affinity import AffinityNet, edge_cues
 from .config import Tuning
 from .encoder import Encoder, ImageModelSource
 from .features import Features, joined
@@ -36,6 +37,8 @@ class DefaultModel:
         self.tuning = self.tuning_of(checkpoint)
         self.background_margin = self.tuning.matcher.background_margin
         self.click = self.tuning.click
+        self.grouping = self.tuning.grouping
+        self._affinity = AffinityNet.shipped(device)
         self._encoder = Encoder(self.network_of(checkpoint), device, image_model, self.tuning.smoothing)
         self._background = tuple(checkpoint.tensors[name].to(device, self._encoder.dtype) for name in _BACKGROUND)
 
@@ -46,6 +49,13 @@ class DefaultModel:
         alike = self.tuning.one_object_in_colour if features.coloured else self.tuning.one_object_in_shape
         return joined(features.parts, alike.weights), alike.threshold
 
+    def shape_features(self, cloud: Prepared) -> Tensor:
+        """The first part of the features alone, which needs no image model."""
+        return self._encoder.shape_features(cloud)[0]
+
+    def affinity(self, cloud: Prepared, features: Features, a: Tensor, b: Tensor) -> Tensor:
+        return self._affinity(edge_cues(cloud, features.parts[0], a, b))[:, 0].sigmoid_()
+
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         share = cloud.voxels.share(mask)
         one_view = cloud.scene.view_direction is not None
@@ -55,7 +65,8 @@ class DefaultModel:
         if features.unlit is not None and share[features.unlit].sum() > share.sum() / 2:
             looks = []  # it was taught in the dark, and would otherwise be a class of black things
         if looks and one_view:
-            orientations = _ANY_WAY_UP if cloud.scene.kind is SceneKind.TABLETOP else _MIRRORED
+            on_a_table = cloud.scene.kind is SceneKind.TABLETOP and cloud.voxels.size < ROOM_VOXEL_SIZE
+            orientations = _ANY_WAY_UP if on_a_table else _MIRRORED
             looks[0] = _interleave([looks[0], *self._encoder.reoriented(cloud, features, orientations)])
         support = summarise(
             (shape, *looks),
@@ -78,7 +89,7 @@ class DefaultModel:
     def _shape_on_a_floor(self, cut_out: Prepared) -> Tensor:
         """Shapes are learned among their surroundings, so a cut-out is also given a floor to stand on."""
         standing = stand_on_floor(cut_out.voxels)
-        return self._encoder(standing).parts[0][standing.voxels.of_point[: len(cut_out.voxels)]]
+        return self.shape_features(standing)[standing.voxels.of_point[: len(cut_out.voxels)]]
 
     @staticmethod
     def tuning_of(checkpoint: Checkpoint) -> Tuning:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity, normalize
 
 from ...runtime.device import download
 from ..support import Rows, Support
 from .config import Blend, MatcherConfig
-from .features import joined, unit_weights
+from .features import unit_weights
 
 _KEPT_MOMENTS = 48  # matrices of a megabyte each
-_CORRECTED_SHARE = 0.97
+_MOST_GAIN = 3.0  # by which a map is scaled up
 
 _Key = tuple[int, ...]  # the identities of a class's supports
 
@@ -64,9 +64,9 @@ class Regression:
         self.weights = torch.stack(list(self._columns.values()), 2)  # (blends, channels, classes)
 
     def _mean(self, supports: Sequence[Support]) -> Tensor:
-        """Each example counts the same, whatever its size."""
-        means = [self._rows(s.marked).mean(0) * (not s.negative) for s in supports]
-        return torch.stack(means).sum(0) / max(1, sum(not s.negative for s in supports))
+        """Examples count the same once they fill their quota of rows, so a scrap counts for little."""
+        rows = torch.cat([self._rows(s.marked)[: 0 if s.negative else None] for s in supports])
+        return rows.sum(0) / max(1, len(rows))
 
     def _rivals(self, entries: list[_Class]) -> list[list[_Class]]:
         """For each class, the other classes whose means are the most like its own."""
@@ -76,54 +76,63 @@ class Regression:
         return [[entries[i] for i in sorted(np.argsort(-row, kind="stable")[:count])] for row in similarity]
 
     def _solve(self, entry: _Class, rivals: list[_Class]) -> Tensor:
-        """(blends, channels), to be applied to the unweighted features."""
-        config = self._config
-        own = self._moment(entry, marked=False) + config.positive_weight * self._moment(entry, marked=True)
-        against = config.rival_weight * sum(self._moment(rival, marked=True) for rival in rivals)
+        """(blends, channels), to be applied to the unweighted features.
+
+        Rivals and corrections may turn a class's map away from themselves, but not weaken it: the map is scaled up
+        until the class's own examples score as they would alone. Two names for one thing would otherwise push each
+        other below the threshold, and a correction would take the true objects with it.
+        """
+        config, positive = self._config, self._config.positive_weight
+        own = self._moment(entry, marked=False) + positive * self._moment(entry, marked=True)
+        against = [config.rival_weight * self._moment(rival, marked=True) for rival in rivals]
+        against += [self._correction(entry, support) for support in entry.supports if support.negative]
         columns = []
         for blend in self._blends:
-            parts = zip(entry.supports[0].marked, unit_weights(blend.weights), strict=False)
-            scale = torch.cat([own.new_full(part.shape[1:], weight) for part, weight in parts])
-            scales = scale[:, None] * scale
-            system = own * scales
+            scale = self._scale(entry.supports[0], blend)
+            system = own * scale[:, None] * scale
             system.diagonal().add_(blend.ridge)
-            target = config.positive_weight * scale * entry.mean
-            if rivals:
-                # Rivals may turn a class's map away from themselves, but hardly lower its score on its own examples.
-                # Two names for one thing would otherwise push each other below the threshold.
-                alone = _solve(system, target) @ target
-                system = system + against * scales
-                target = target * (config.kept_score * alone / (_solve(system, target) @ target + 1e-12)).clamp_min(1)
-            corrections = [joined(s.marked, blend.weights) for s in entry.supports if s.negative]
-            columns.append(scale * self._corrected(system, target, corrections, blend))
+            mean = scale * entry.mean
+            column = _solve(system, positive * mean)
+            wanted = (config.kept_score * column @ mean).clamp_min(blend.least_score)
+            if against:
+                column = _solve(system + sum(against) * scale[:, None] * scale, positive * mean)
+            columns.append(scale * column * (wanted / (column @ mean + 1e-9)).clamp(1, _MOST_GAIN))
         return torch.stack(columns)
 
-    def _corrected(self, system: Tensor, target: Tensor, corrections: list[Tensor], blend: Blend) -> Tensor:
-        """A false positive resembles the true ones, so a correction gets the least weight that is enough."""
-        against = sum((rows.T @ rows / len(rows) for rows in corrections), system.new_zeros(()))
-        limit = blend.threshold - self._config.correction_margin
-        for weight in self._config.correction_weights:
-            column = _solve(system + weight * against, target)
-            if all((rows @ column).quantile(_CORRECTED_SHARE) < limit for rows in corrections):
-                break
-        return column
+    def _correction(self, entry: _Class, correction: Support) -> Tensor:
+        """Its weighted moment. One that cannot be told from the class's examples would only distort the map."""
+        config, rows = self._config, self._rows(correction.marked)
+        similarity = cosine_similarity(rows.mean(0), entry.mean, dim=0)
+        distinctness = ((config.same_similarity - similarity) / config.similarity_fade).clamp(0, 1)
+        return config.correction_weight * distinctness * _mean_outer_product([rows], like=entry.mean)
 
     def _moment(self, entry: _Class, marked: bool) -> Tensor:
         """The mean outer product of a class's marked or unmarked rows. The latest ones are remembered."""
         moment = self._moments.pop((entry.key, marked), None)
         if moment is None:
-            sides = [s.marked if marked else s.unmarked for s in entry.supports if not s.negative]
-            examples = [self._rows(side) for side in sides if len(side[0])]
-            moment = entry.mean.new_zeros(len(entry.mean), len(entry.mean))
-            for rows in examples:
-                moment.addmm_(rows.T, rows, alpha=1 / (len(rows) * len(examples)))
+            examples = [support for support in entry.supports if not support.negative]
+            rows = [self._rows(example.marked if marked else example.unmarked) for example in examples]
+            moment = _mean_outer_product(rows, like=entry.mean)
         self._moments[entry.key, marked] = moment
         while len(self._moments) > _KEPT_MOMENTS:
             self._moments.popitem(last=False)
         return moment
 
+    def _scale(self, example: Support, blend: Blend) -> Tensor:
+        """The factor of each channel under a blend."""
+        parts = zip(example.marked, unit_weights(blend.weights), strict=False)
+        return torch.cat([part.new_full(part.shape[1:], weight, dtype=torch.float32) for part, weight in parts])
+
     def _rows(self, side: Rows) -> Tensor:
         return torch.cat(side[: self._parts], 1).float()
+
+
+def _mean_outer_product(examples: list[Tensor], like: Tensor) -> Tensor:
+    """Over the rows of all of the examples. `like` is a row."""
+    moment = like.new_zeros(len(like), len(like))
+    for rows in examples:
+        moment.addmm_(rows.T, rows)
+    return moment / max(1, sum(map(len, examples)))
 
 
 def _solve(system: Tensor, target: Tensor) -> Tensor:

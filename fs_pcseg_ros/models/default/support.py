@@ -35,7 +35,7 @@ def summarise(
         # A pallet's top can look just like the floor. But what is marked above the floor is not the floor.
         above_floor = at_floor[inside].float().mean() < config.floor_share
         unmarked = take(unmarked, kept | (at_floor[outside] & above_floor))
-    return Support(marked, unmarked, negative)
+    return Support(marked, unmarked, negative, exhaustive=exhaustive and len(outside) > 0)
 
 
 def _unlike(candidates: Rows, marked: Rows, alike: Likeness) -> Tensor:

@@ -14,7 +14,7 @@ from ...geometry.scene import SceneStats
 from ...runtime.device import fast_dtype, precision
 from ...runtime.timing import stage
 from ..checkpoint import Checkpoint
-from ..config import ClickConfig, overridden
+from ..config import ClickConfig, GroupingConfig, overridden
 from ..support import Support
 from .features import Features, directions
 from .matcher import Matcher
@@ -24,6 +24,10 @@ from .support import summarise
 
 _BACKGROUNDS = {True: "background.coloured", False: "background.plain"}
 _ONE_OBJECT = 0.7  # the similarity above which two voxels may belong to one object
+# These networks' logits are not calibrated, so an object is judged by its size alone, and never loses its label.
+_GROUPING = GroupingConfig(
+    region_levels=(), least_voxels=1, kind_bias=1.5, kind_mean=0, kind_peak=0, label_threshold=-1e9, product_mean=0
+)
 
 
 class PaperModel:
@@ -36,6 +40,7 @@ class PaperModel:
         self.network = self.network_of(checkpoint).folded().to(device)
         self._backgrounds = {key: checkpoint.tensors[name].to(device, self.dtype) for key, name in _BACKGROUNDS.items()}
         self.click = overridden(ClickConfig(), checkpoint.config.get("click", {}))
+        self.grouping = overridden(_GROUPING, checkpoint.config.get("grouping", {}))
         data = checkpoint.config["data"]
         self._width = data["block_size"] / data["voxel_size"]  # a column is as many voxels wide as in training
 
@@ -49,6 +54,10 @@ class PaperModel:
 
     def likeness(self, features: Features) -> tuple[Tensor, float]:
         return directions(features.values, features.values[1:]), _ONE_OBJECT
+
+    def affinity(self, cloud: Prepared, features: Features, a: Tensor, b: Tensor) -> Tensor:
+        vectors, _ = self.likeness(features)
+        return (vectors[a] * vectors[b]).sum(1).relu_()
 
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         return summarise(features, cloud.voxels.share(mask), self._backgrounds, exhaustive, negative)

@@ -1,26 +1,27 @@
 """A table with things on it, some of them piled up."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ..kit import turn
 from ..things import TRINKETS
 from ..world import Thing, World
 from .rooms import SMALL
 
+_TOP = 0.75  # m
+
 
 def tabletop(rng: np.random.Generator) -> World:
-    world = World(rng, (*rng.uniform((0.7, 0.6), (1.5, 1.3)), 2))
+    world = _empty_table(rng)
     w, d, _ = world.extent
-    kit = world.kit()
-    kit.paint("wood", "pale")
-    kit.box((w, d, 0.03), (w / 2, d / 2, 0.72))
-    world.add(Thing.of("table", kit.solids))
     if world.maybe(0.5):  # otherwise the cloud is cropped to the workspace, as grasping pipelines do
         kit = world.kit()
         kit.paint("stone")
         kit.box((6, 6, 0.1), (w / 2, d / 2, -0.1))
         world.add(Thing.of("floor", kit.solids))
     reach = np.array([w, d, 0]) * world.between(0.25, 0.6)
-    middle = np.array([w / 2, d / 2, 0.75])
+    middle = np.array([w / 2, d / 2, _TOP])
     workspace = Thing("table", [], middle - reach, middle + reach)
     placed: list[Thing] = []
     for _ in range(world.count(3, 14)):
@@ -28,4 +29,33 @@ def tabletop(rng: np.random.Generator) -> World:
         flat = [t for t in placed if t.category in ("packet", "book", "tin")]
         if added := world.scatter(thing, on=world.pick(*flat) if flat and world.maybe(0.3) else workspace):
             placed.append(added)
+    return world
+
+
+def pile(rng: np.random.Generator) -> World:
+    """Packaged goods that touch, lean and lie on one another. They may sink into each other a little."""
+    world = _empty_table(rng)
+    spread = world.between(0.08, 0.25)
+    placed: list[Thing] = []
+    for _ in range(world.count(4, 12)):
+        thing = world.make(*world.pick(SMALL, ("packet", "packet", "book", "can", "tin")))
+        rotation = turn(world.around(np.pi), world.pick(0, 0, np.pi / 2, np.pi / 2, world.around(0.7)))
+        thing = Thing.of(
+            thing.category, [replace(s, centre=rotation @ s.centre, axes=rotation @ s.axes) for s in thing.solids]
+        )
+        x, y = world.extent[:2] / 2 + rng.uniform(-spread, spread, 2)
+        below = [t.high[2] for t in placed if (np.abs(t.centre[:2] - (x, y)) < (t.size + thing.size)[:2] / 3).all()]
+        base = max(below, default=_TOP)
+        if base < _TOP + 0.25:
+            placed.append(world.add(thing.moved((x - thing.centre[0], y - thing.centre[1], base - thing.low[2]))))
+    return world
+
+
+def _empty_table(rng: np.random.Generator) -> World:
+    world = World(rng, (*rng.uniform((0.7, 0.6), (1.5, 1.3)), 2))
+    w, d, _ = world.extent
+    kit = world.kit()
+    kit.paint("wood", "pale")
+    kit.box((w, d, 0.03), (w / 2, d / 2, 0.72))
+    world.add(Thing.of("table", kit.solids))
     return world

@@ -7,7 +7,7 @@ from ...cloud import Cloud
 from ...geometry.points import Points
 from ...geometry.prepare import prepare
 from ...geometry.rigid import moved
-from ...pipeline.instances import instances_of_points
+from ...pipeline.grouping.connected import instances_of_points
 from ...segmentation import Segmentation
 from ..tracked import Tracked
 from .entry import Detection

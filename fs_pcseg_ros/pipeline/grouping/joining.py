@@ -1,0 +1,96 @@
+"""Joins the pieces of one object, and parts neighbours that were taken for one.
+
+What decides is whether the sensor saw through the gap. Between a lidar's rings, or in a pole's shadow, it did not.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...models.config import GroupingConfig
+from .connected import split_by, touching
+from .traits import Bounds, Traits
+from .voxel_view import VoxelView
+
+MOST_PIECES = 96  # of a class in one cloud, that are considered for joining
+_MOST_VOXELS = 200  # of a piece, among which the nearest to another piece is sought
+_BLIND_GAP = 3.0  # voxels; a scan has no line of sight, so only gaps this small are bridged
+_SLACK = 2.0  # voxels by which a ray must end before a gap to hide it, or after it to show it empty
+_FOOT = 1.5  # voxels
+_BODY = 0.25  # of the largest part's voxels; a smaller part belongs to the nearest larger one
+_TOUCHING_GAP = 4.0  # voxels that `touching` may have bridged
+
+
+def join(
+    view: VoxelView, pieces: list[np.ndarray], examples: Sequence[Traits], config: GroupingConfig, ratio: float = 1
+) -> list[np.ndarray]:
+    """Join pieces across gaps that the sensor could not see through, for as long as they fit the examples' size.
+
+    Only a piece that has at most `ratio` times the voxels of another is joined to it.
+    """
+    length = config.size_tolerance * max(example.length for example in examples)
+    height = config.size_tolerance * max(example.height for example in examples)
+    reach = config.widest_gap * max(length, height) if view.has_eye else _BLIND_GAP * view.size
+    return _joined(view, pieces, reach, lambda union: union.length < length and union.height < height, ratio)
+
+
+def part(view: VoxelView, rows: np.ndarray, examples: Sequence[Traits], config: GroupingConfig) -> list[np.ndarray]:
+    """Cut a piece that is too long for one object wherever the sensor saw through it."""
+    longest = max(example.length for example in examples)
+    if not view.has_eye or Bounds.of(view.xyz[rows]).length < config.crowd_length * longest:
+        return [rows]
+    # Labels spill onto the ground, which would link every two things that stand on it.
+    heights = view.xyz[rows, 2]
+    inside = np.zeros(len(view), bool)
+    inside[rows[heights > heights.min() + _FOOT * view.size]] = True
+    pieces = touching(view.cloud, inside, closely=True)
+    if not 1 < len(pieces) <= MOST_PIECES:
+        return [rows]
+    pieces = _joined(view, pieces, _TOUCHING_GAP * view.size, lambda _: True)
+    bodies = [piece for piece in pieces if len(piece) >= _BODY * len(pieces[0])]
+    centres = np.array([view.xyz[body].mean(0) for body in bodies])
+    owner = np.zeros(len(view), int)
+    owner[rows] = np.linalg.norm(view.xyz[rows, None, :2] - centres[:, :2], axis=2).argmin(1)
+    for number, body in enumerate(bodies):
+        owner[body] = number
+    return split_by(owner[rows], rows)
+
+
+def _joined(
+    view: VoxelView, pieces: list[np.ndarray], reach: float, fits: Callable[[Bounds], bool], ratio: float = 1
+) -> list[np.ndarray]:
+    """Nearest pairs first. `pieces` are largest first, and so is the result."""
+    considered = pieces[:MOST_PIECES]
+    if len(considered) < 2:
+        return pieces
+    bounds = [Bounds.of(view.xyz[rows]) for rows in considered]
+    low, high = (np.array(side) for side in zip(*bounds, strict=True))
+    gaps = (low[:, None] - high).max(2)
+    gaps = np.maximum(gaps, gaps.T)
+    sizes = np.array([len(rows) for rows in considered])
+    pairs = np.argwhere(np.triu((gaps < reach) & (sizes <= ratio * sizes[:, None]), 1))
+    owner = np.arange(len(considered))
+    for i, j in pairs[gaps[tuple(pairs.T)].argsort(kind="stable")].tolist():
+        first, second = sorted((owner[i], owner[j]))
+        if first == second or not fits(union := bounds[first] | bounds[second]):
+            continue
+        if _is_bridged(view, considered[i], considered[j], reach):
+            owner[owner == second] = first
+            bounds[first] = union
+    joined = [np.concatenate([considered[i] for i in np.flatnonzero(owner == each)]) for each in np.unique(owner)]
+    return sorted(joined + pieces[MOST_PIECES:], key=len, reverse=True)
+
+
+def _is_bridged(view: VoxelView, first: np.ndarray, second: np.ndarray, reach: float) -> bool:
+    a, b = (view.xyz[rows[:: 1 + len(rows) // _MOST_VOXELS]] for rows in (first, second))
+    a, b = a - b[0], b - b[0]
+    squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+    i, j = np.unravel_index(squared.argmin(), squared.shape)
+    if squared[i, j] > reach**2:
+        return False
+    if not view.has_eye or squared[i, j] < (_SLACK * view.size) ** 2 / 4:
+        return True
+    seen, beyond = view.seen_toward((a[i] + b[j]) / 2 + view.xyz[second[0]])
+    hidden = beyond < -_SLACK
+    between_rays = beyond < _SLACK and (seen in first or seen in second)
+    return hidden or between_rays

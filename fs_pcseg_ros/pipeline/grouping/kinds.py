@@ -1,0 +1,76 @@
+"""The objects of a class that is a kind of thing: any mug, any car."""
+
+import math
+
+import numpy as np
+
+from ...models.config import GroupingConfig
+from ..matchers import TaughtClass
+from .candidates import Candidate, correction_penalty
+from .connected import LEAST_VOXELS, split_by, touching
+from .joining import join, part
+from .traits import Traits
+from .vessels import join_vessels
+from .voxel_view import VoxelView
+
+MOST_CANDIDATES = 256  # of a class in one cloud. Smaller pieces than those stay background
+_PART = 0.3  # of a region's voxels; a region that has fewer than its neighbour by this factor may be a part of it
+
+
+def kind_candidates(
+    view: VoxelView,
+    taught: TaughtClass,
+    logits: np.ndarray,
+    claimed: np.ndarray,
+    regions: np.ndarray | None,
+    config: GroupingConfig,
+) -> list[Candidate]:
+    """Group the voxels that a class has `claimed` into objects, and say how likely each one is to be right."""
+    if regions is None:
+        pieces = [
+            each
+            for rows in touching(view.cloud, claimed)[:MOST_CANDIDATES]
+            for each in _parted(view, rows, taught, config)
+        ]
+        pieces = join(view, sorted(pieces, key=len, reverse=True), taught.objects, config)
+    else:
+        pieces = _pieces_of_regions(view, taught, claimed, regions, config)
+    pieces = [rows for rows in pieces[:MOST_CANDIDATES] if len(rows) >= config.least_voxels]
+    largest = len(pieces[0]) * view.size**2 if pieces else 0
+    found = []
+    for rows in pieces:
+        traits = Traits.of(view, rows, with_colour=bool(taught.corrections))
+        own = logits[rows]
+        fit = max(_fit(traits, example, largest, config) for example in taught.objects)
+        logit = config.kind_bias + config.kind_mean * own.mean() + config.kind_peak * own.max() + fit
+        logit -= config.kind_sparse * max(0, math.log(config.enough_voxels / len(rows)))
+        found.append(Candidate(rows, float(logit) - correction_penalty(traits, taught, config)))
+    return found
+
+
+def _parted(view: VoxelView, rows: np.ndarray, taught: TaughtClass, config: GroupingConfig) -> list[np.ndarray]:
+    return part(view, rows, taught.objects, config) if len(rows) >= 2 * LEAST_VOXELS else [rows]
+
+
+def _pieces_of_regions(
+    view: VoxelView, taught: TaughtClass, claimed: np.ndarray, regions: np.ndarray, config: GroupingConfig
+) -> list[np.ndarray]:
+    """A region that is mostly claimed is taken whole. From any other, only the claimed voxels are, as for a handle."""
+    share = np.bincount(regions, claimed) / np.bincount(regions).clip(1)
+    share[0] = 0
+    whole = np.flatnonzero(share[regions] > config.whole_region)
+    pieces = split_by(regions[whole], whole)
+    pieces += touching(view.cloud, (regions + 1) * (claimed & (share[regions] <= config.whole_region)))
+    pieces.sort(key=len, reverse=True)
+    return join(view, join_vessels(view, pieces), taught.objects, config, _PART)
+
+
+def _fit(traits: Traits, example: Traits, largest_area: float, config: GroupingConfig) -> float:
+    """In logits, at most 0. A thing may be smaller than the example, if it is hidden in part, but hardly larger."""
+    # A crumb is small beside both the example and what else was found. Either alone proves nothing.
+    crumb = max(0, math.log(min(example.area, largest_area) / traits.area))
+    longer = max(0, math.log(traits.length / example.length))
+    shorter = max(0, math.log(example.length / traits.length))
+    taller = max(0, math.log(traits.height / example.height))
+    misfit = config.kind_longer * longer + config.kind_shorter * shorter + config.kind_taller * taller
+    return -config.kind_crumb * crumb - misfit
