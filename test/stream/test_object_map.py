@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -33,10 +34,15 @@ def shifted(shot, jump):
     return shot._replace(cloud=Cloud(shot.cloud.xyz, pose=jump @ shot.cloud.pose, stamp=shot.cloud.stamp))
 
 
-@pytest.fixture
-def room():
-    """A map of two crates in front of the camera, and one behind it."""
+@pytest.fixture(scope="module")
+def shared_room():
     return mapped(*[camera([BEHIND], target=(-2, 0, 0.2))] * 2, camera(CRATES, stamp=1.0), camera(CRATES, stamp=1.5))
+
+
+@pytest.fixture
+def room(shared_room):
+    """A map of two crates in front of the camera, and one behind it."""
+    return deepcopy(shared_room)
 
 
 def test_views_of_several_sensors_merge_and_the_box_grows_to_the_whole():
@@ -172,3 +178,10 @@ def test_labels_of_ones_own_need_no_instances():
     for _ in range(2):
         found.add(shot.cloud, Segmentation(shot.truth.labels, shot.truth.confidence, {1: "crate"}))
     assert len(found.objects) == 2
+
+
+def test_an_object_enters_by_its_own_score_and_not_by_its_points_confidence():
+    shot, found = camera(CRATES), ObjectMap()
+    for _ in range(3):
+        found.add(shot.cloud, replace(shot.truth, scores={1: 0.8, 2: 0.3}))
+    assert [thing.score for thing in found.objects] == pytest.approx([0.8])

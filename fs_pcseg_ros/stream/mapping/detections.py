@@ -31,14 +31,15 @@ def detections_in(cloud: Cloud, pose: np.ndarray, result: Segmentation) -> list[
         xyz = xyz[Cloud(xyz).valid]
         if len(xyz) < _MIN_POINTS:
             continue
-        thing = tracked.get(int(instances[own[0]]))
+        number = int(instances[own[0]])
+        thing = tracked.get(number)
         class_id = int(result.labels.flat[own[0]])
         if class_id not in result.classes or (thing and np.linalg.norm(thing.velocity) > MAX_SPEED):
             continue
         detection = Detection(
             class_id=class_id,
             class_name=result.classes[class_id],
-            score=thing.score if thing else float(result.confidence.ravel()[sample].mean()),
+            score=result.scores.get(number) or float(result.confidence.ravel()[sample].mean()),
             num_points=len(own),
             surface=Surface.thinned(moved(pose, xyz))[0],
             stamp=cloud.stamp,

@@ -11,7 +11,7 @@ from ...segmentation import Object
 from .surface import Surface
 
 MIN_SIGHTINGS = 2  # An object enters the map once it has been found in so many key frames.
-_MIN_CREDENCE = 0.3  # Its mean score, times the share of looks at which it had its label, must also reach this.
+_MIN_CREDENCE = 0.4  # Its mean score, times the share of looks at which it had its label, must also reach this.
 _MAX_LOOKS = 20.0  # Evidence fades beyond so many looks, so that a long past does not outweigh the present.
 _GONE_SHARE = 0.6  # An object is absent if a sensor sees through this share of its points.
 _MAX_ABSENCES = 2  # It is forgotten after so many absences in a row. After fewer, it comes back under its id.
@@ -73,9 +73,8 @@ class Entry:
 
     @property
     def agreement(self) -> float:
-        """The share of looks at which a point had the label, not counting the look that found the point."""
+        """The share of looks at which a point had the label."""
         agreed, disagreed = self.votes.sum(0)
-        agreed -= len(self.votes)
         return float(agreed / max(agreed + disagreed, 1))
 
     @property
