@@ -8,7 +8,7 @@ from .entry import Detection, Entry
 
 _SAME_OVERLAP = 0.3  # A detection is a view of an entry if this share of either lies on the other.
 _TOUCHING_OVERLAP = 0.02  # With this share, it is another side of the entry, unless the entry has a view of its own.
-_PART_SIZE = 0.4  # An entry within the box of another is a part of it if it is at most this share of its size.
+_PART_AREA = 0.25  # An entry within the box of another is a part of it if it has at most this share of its area.
 _MAX_TOGETHER = 5  # Joint and separate sightings are counted up to so many, so that the count can change its mind.
 
 
@@ -90,9 +90,7 @@ def _absorb_parts(seen: list[Entry], nearby: list[Entry]) -> list[Entry]:
     parts = []
     for part in seen:
         for whole in nearby:
-            is_larger = (
-                whole.class_name == part.class_name and part.surface.spacing < _PART_SIZE * whole.surface.spacing
-            )
+            is_larger = whole.class_name == part.class_name and part.surface.area < _PART_AREA * whole.surface.area
             if is_larger and whole not in parts and whole.surface.is_beside(part.surface) and whole.holds(part):
                 whole.absorb(part)
                 parts.append(part)

@@ -115,7 +115,8 @@ class Entry:
         if not self.is_credible:
             return False
         box = self.as_object()
-        return bool((np.abs(moved(np.linalg.inv(box.pose), other.surface.centre)) < box.size / 2).all())
+        reach = (box.size + self.surface.spacing) / 2  # A piece of one of its faces lies on the box, and not in it.
+        return bool((np.abs(moved(np.linalg.inv(box.pose), other.surface.centre)) < reach).all())
 
     def move(self, transform: np.ndarray) -> None:
         self.surface = Surface(moved(transform, self.surface.points))

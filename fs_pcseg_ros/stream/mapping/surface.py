@@ -48,6 +48,11 @@ class Surface:
     def spacing(self) -> float:
         return max(float(np.ptp(self.bounds, axis=0).max()) / _CELLS_ACROSS, _MIN_SPACING)
 
+    @property
+    def area(self) -> float:
+        """A rough figure, in square metres."""
+        return len(self) * self.spacing**2
+
     def squared_distances(self, other: "Surface") -> np.ndarray:
         """Return the (n, m) squared distances from these points to the other's."""
         these, those = ((surface.points - self.centre).T.astype(np.float32, order="C") for surface in (self, other))
