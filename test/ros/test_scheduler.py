@@ -102,8 +102,9 @@ def test_sensors_of_very_different_rates_get_equal_turns(rig):
     rig.occupy_the_model()
     for turn in range(60):
         rig.send(f"a{turn}", *(f"b{turn}.{n}" for n in range(10)), f"c{turn}")
+        until(lambda turn=turn: len(rig.decoded) >= turn + 2)
         rig.model.release()
-        until(lambda turn=turn: len(rig.started) == turn + 2)
+        until(lambda turn=turn: len(rig.started) == turn + 2 < len(rig.decoded))  # The next one is decoded already.
     turns = Counter(frame[0] for frame in rig.started[1:])
     assert min(turns[sensor] for sensor in "abc") >= 19
 
