@@ -17,6 +17,7 @@ _COLOUR_TOLERANCE = 60.0  # The three channels of one surface may differ by so m
 _UNSEEN_LENIENCY = 4.0  # Where the key frame saw nothing, a surface nearby continues within so many tolerances.
 _NEARBY = np.array([[0, 0], [0, 1], [0, -1], [1, 0], [-1, 0]])  # A point that misses its cell looks around it.
 _NEARBY_ANGLE = 0.007  # It looks so many radians away.
+_MAX_SLIP = 0.025  # A moving camera's colours, taken at another moment than its depths, slip by so many radians.
 _SURVEY_POINTS = 20_000
 _BLOCK_ANGLE = 0.014  # Changes are counted in windows of two by two blocks, each so many radians wide.
 _MIN_CHANGED_POINTS = 6  # A window with fewer changed points than this has not changed.
@@ -32,7 +33,8 @@ class Survey(NamedTuple):
 
     unseen: float  # This share lies where the key frame saw nothing.
     unexplained: float  # This share would get no label from the key frame.
-    has_changed: bool  # Something has come, gone or moved where the key frame did see.
+    differs: bool  # A patch is unexplained where the key frame did see.
+    has_changed: bool  # Slipped colours do not account for that, so something has come, gone or moved.
 
 
 class Carrier:
@@ -67,20 +69,28 @@ class Carrier:
         """Compare a sample of a frame with the key frame. `motion` leads from the frame's rays to the key frame's."""
         points, rays = valid_rays(cloud, _SURVEY_POINTS)
         if not len(points) or (cloud.rgb is None) != (self._colours is None):
-            return Survey(unseen=1.0, unexplained=1.0, has_changed=True)
-        cells, depth = self._image.projection.project(move_rays(motion, rays))
+            return Survey(unseen=1.0, unexplained=1.0, differs=True, has_changed=True)
+        cells, depth = self._image.projection.project(rays, motion)
         unexplained = np.zeros(len(points), bool)
         doubtful = self._doubtful(cloud, points, cells, depth, check_colour=True)
         unexplained[doubtful] = self._look_nearby(cloud, points[doubtful], cells[doubtful], depth[doubtful]) < 0
         seen = self._image.seen.take(cells)
         # The farther the camera has moved, the more it uncovers by itself, and the more its colours slip and blur.
-        windows_by_motion = int(self._view_shift(motion) / _MOTION_PER_WINDOW)
+        shift = self._view_shift(motion)
+        windows_by_motion = int(shift / _MOTION_PER_WINDOW)
         comparable = seen if windows_by_motion else slice(None)
-        windows = self._changed_windows(cells[comparable], unexplained[comparable])
+        differs = has_changed = self._changed_windows(cells[comparable], unexplained[comparable]) > windows_by_motion
+        if differs and windows_by_motion:
+            recoloured = unexplained & (np.abs(depth - self._image.depth.take(cells)) < depth_tolerance(depth))
+            changed = unexplained.copy()
+            slip = min(shift, _MAX_SLIP)
+            changed[recoloured] = ~self._has_colour_within(slip, cloud, points[recoloured], cells[recoloured])
+            has_changed = self._changed_windows(cells[seen], changed[seen]) > windows_by_motion
         return Survey(
             unseen=1 - float(seen.mean()),
             unexplained=float(unexplained.mean()),
-            has_changed=windows > windows_by_motion,
+            differs=differs,
+            has_changed=has_changed,
         )
 
     def match(self, cloud: Cloud, motion: np.ndarray, check_colour: bool) -> np.ndarray:
@@ -94,7 +104,7 @@ class Carrier:
         for start in range(0, cloud.size, _CHUNK):
             chunk = slice(start, start + _CHUNK)
             rays = rays_of(cloud, chunk)
-            cells, depth = image.projection.project(move_rays(motion, rays))
+            cells, depth = image.projection.project(rays, motion)
             doubtful = self._doubtful(cloud, chunk, cells, depth, check_colour)
             nearby = self._look_nearby(cloud, start + doubtful, cells[doubtful], depth[doubtful])
             found = image.points.take(cells, out=sources[chunk], mode="clip")
@@ -165,6 +175,16 @@ class Carrier:
             best = np.where(its_cost < least, candidate, best)
             least = np.fmin(least, its_cost)
         return best
+
+    def _has_colour_within(self, angle: float, cloud: Cloud, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Return which points have the colour of a cell that lies up to so many radians to a side of their own."""
+        if self._colours is None:
+            return np.ones(len(points), bool)
+        steps = np.arange(1, self._image.projection.cells_in(angle, least=1) + 1)
+        offsets = (steps[:, None, None] * _NEARBY[1:]).reshape(-1, 2)
+        candidates = self._image.shifted(cells, offsets[:, :1], offsets[:, 1:])
+        difference = _difference(self._colours.take(candidates, axis=1), _colours(cloud, points)[:, None])
+        return difference.min(0) < _COLOUR_TOLERANCE
 
     def _changed_windows(self, cells: np.ndarray, changed: np.ndarray) -> int:
         """Count the windows that changed points fill. Noise scatters such points, or strings them along edges."""

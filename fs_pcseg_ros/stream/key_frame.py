@@ -73,9 +73,9 @@ class KeyFrame:
         motion = self._motion_of(frame)
         elapsed = frame.moment.seconds - self.seconds
         objects = [thing.transformed(upright(thing.velocity * elapsed, yaw=0)) for thing in self.objects]
-        sources = self.carrier.match(frame.cloud, motion, check_colour=survey.has_changed)
+        sources = self.carrier.match(frame.cloud, motion, check_colour=survey.differs)
         moving = [thing.transformed(np.linalg.inv(frame.pose)) for thing in objects if thing.velocity.any()]
-        if moving and survey.has_changed:
+        if moving and survey.differs:
             self.carrier.follow(frame.cloud, motion, sources, moving)
         result = self.carrier.labels_of(sources)
         counts = [int(np.count_nonzero(result.instances == thing.id)) for thing in objects]

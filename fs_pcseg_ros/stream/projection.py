@@ -16,6 +16,7 @@ _POINTS_PER_CELL = 4  # With fewer, the cells and the sensor's own pixels would 
 _CONE_COSINE = 0.3  # A pinhole camera sees no ray at a wider angle to its axis than this.
 _AXIS_COSINE = 0.9  # A view that is this well aligned with an axis of its frame is taken to look along that axis.
 _MIN_PITCH = 1e-3  # This is the smallest angle, in radians, between two cells.
+_NO_MOTION = np.eye(4)
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -35,7 +36,7 @@ class Projection:
     def fit(cls, rays: np.ndarray, count: int) -> "Projection":
         """Return the image that suits `count` rays, of which `rays` is a sample that holds valid ones only."""
         axes = _camera_axes(rays)
-        across, down, _ = _image_coordinates(rays, axes)
+        across, down, _ = _image_coordinates(rays, axes, _NO_MOTION)
         width, height = float(np.ptp(across)), float(np.ptp(down))
         cells = max(1.0, count / _POINTS_PER_CELL)
         pitch = max(math.sqrt(width * height / cells), max(width, height) / cells, _MIN_PITCH)
@@ -50,11 +51,14 @@ class Projection:
         """Return about how many cells span so many radians."""
         return max(least, round(angle / self.pitch))
 
-    def project(self, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the flat index of each ray's cell, and its depth. A ray that is not finite falls into the border."""
+    def project(self, rays: np.ndarray, motion: np.ndarray = _NO_MOTION) -> tuple[np.ndarray, np.ndarray]:
+        """Return the flat index of each ray's cell, and its depth, after a 4x4 `motion`.
+
+        A ray that is not finite falls into the border.
+        """
         height, width = self.shape
         with np.errstate(all="ignore"):
-            across, down, depth = _image_coordinates(rays, self.axes)
+            across, down, depth = _image_coordinates(rays, self.axes, motion)
             cell = self._whole_cells(down, self.corner[1], height)
             cell *= width
             cell += self._whole_cells(across, self.corner[0], width)
@@ -96,16 +100,12 @@ def take(rows: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
 
 
 def move_rays(transform: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """Apply a 4x4 rigid transform."""
+    """Apply a rigid transform, which is 4x4 or 3x4."""
     single = transform.astype(np.float32)
-    moved = _rotate(single[:3, :3], rays)
+    # A matrix product would wake BLAS's threads, which then spin on the cores that the model needs.
+    moved = np.einsum("ij,jn->in", single[:3, :3], rays)
     moved += single[:3, 3:]
     return moved
-
-
-def _rotate(matrix: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    # A matrix product would wake BLAS's threads, which then spin on the cores that the model needs.
-    return np.einsum("ij,jn->in", matrix, rays)
 
 
 @lru_cache(maxsize=16)
@@ -130,12 +130,14 @@ def _camera_axes(rays: np.ndarray) -> np.ndarray | None:
     return np.array([np.cross(down, forward), down, forward], np.float32)
 
 
-def _image_coordinates(rays: np.ndarray, axes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _image_coordinates(
+    rays: np.ndarray, axes: np.ndarray | None, motion: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return two tangents and the depth along a pinhole camera's axis, or two angles and the range."""
     if axes is None:
-        x, y, z = rays
+        x, y, z = move_rays(motion, rays)
         level = np.sqrt(x * x + y * y)
         return np.arctan2(y, x), np.arctan2(z, level), np.sqrt(level * level + z * z)
-    right, down, depth = _rotate(axes, rays)
+    right, down, depth = move_rays(axes @ motion[:3], rays)
     inverse = 1 / np.maximum(depth, 0)  # What lies behind the camera goes to infinity, and so to the border.
     return right * inverse, down * inverse, depth

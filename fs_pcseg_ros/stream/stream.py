@@ -33,6 +33,7 @@ KeyFrames = Literal["auto", "all"]
 KEY_FRAME_PERIOD = 0.5  # A key frame is due after so many seconds, even if nothing has changed.
 _MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained shares of a frame add up to this.
 _MAX_UNEXPLAINED = 0.3  # A frame of which more is unexplained waits for the model, even beside an executor.
+_MAX_SURPRISE = 0.1  # So does one in which that share has grown by more than this since the frame before.
 _MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
 _MAX_LOAD = 0.8  # The device keeps up if a key frame takes less than this share of the time between frames.
 _MOST_SENSORS = 16  # `Streams` remembers so many.
@@ -87,6 +88,7 @@ class Stream:
         self._used_key_frame: KeyFrame | None = None  # The latest result had this one's labels.
         self._pending: Future[Labelled] | None = None
         self._called_at = -math.inf
+        self._unexplained = 0.0  # This share of the latest frame got no label from the key frame.
 
     @property
     def up(self) -> np.ndarray | None:
@@ -143,8 +145,9 @@ class Stream:
             return None
         age = frame.moment.seconds - key_frame.seconds
         survey = key_frame.survey(frame) if age < _MAX_AGE else None
-        if survey is None or survey.unexplained > _MAX_UNEXPLAINED:
+        if survey is None or survey.unexplained > min(_MAX_UNEXPLAINED, self._unexplained + _MAX_SURPRISE):
             return None
+        self._unexplained = survey.unexplained
         is_due = _is_key_frame_due(survey, age)
         if is_due and self._executor is None:
             return None
@@ -158,6 +161,7 @@ class Stream:
         label = partial(self._label, frame, for_carrying)
         labelled = self._executor.submit(label).result() if self._executor else label()
         self._key_frame = labelled.key_frame
+        self._unexplained = 0.0
         return labelled.result, labelled.encoded
 
     def _finish_pending(self) -> None:

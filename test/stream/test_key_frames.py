@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import iou
-from stream_helpers import camera, crate, lidar
+from stream_helpers import RED, camera, crate, lidar
 
 from fs_pcseg_ros import Cloud, InputError, Segmenter, find_objects
 from fs_pcseg_ros.geometry.rigid import moved, upright
@@ -153,6 +153,26 @@ def test_beside_a_slow_device_no_frame_waits_and_a_moving_thing_takes_its_label_
     assert device.waits == 1
 
 
+def test_beside_a_slow_device_a_frame_that_is_suddenly_different_waits_for_the_model(taught, monkeypatch):
+    stream, _ = beside(taught, monkeypatch)
+    stream.segment(camera(CRATES).cloud)
+    rearranged = camera([crate(1.4, 0.1), crate(2.4, -0.3)])
+    assert iou(stream.segment(rearranged.cloud)[0].labels > 0, rearranged.crate > 0) > 0.85
+
+
+@pytest.mark.parametrize("posed", [False, True])
+def test_a_fresh_streams_first_frame_is_labelled_as_it_is_alone(taught, posed):
+    cloud = camera(CRATES, posed=posed).cloud
+    streamed, alone = Stream(taught, "camera").segment(cloud)[0], taught.segment(cloud)
+    assert np.array_equal(streamed.labels, alone.labels) and np.array_equal(streamed.confidence, alone.confidence)
+    objects = find_objects(taught.encode(cloud), alone)
+    assert len(objects) == 2
+    for ours, theirs in zip(streamed.objects.values(), objects, strict=True):
+        assert np.array_equal(streamed.instances == ours.id, alone.instances == theirs.id)
+        assert streamed.scores[ours.id] == ours.score == theirs.score
+        assert np.allclose(ours.pose, theirs.pose) and np.allclose(ours.size, theirs.size)
+
+
 def test_a_device_that_keeps_up_labels_every_frame(taught, monkeypatch):
     stream, cloud = Stream(taught, "camera", executor=SlowDevice()), camera(CRATES).cloud
     monkeypatch.setattr("fs_pcseg_ros.stream.stream._MAX_LOAD", 1.0)  # each call comes after the last has returned
@@ -172,6 +192,19 @@ def test_a_flat_thing_that_slides_away_is_missed_by_its_colour():
     assert not carrier.survey(before.cloud, np.eye(4)).has_changed
     labels = carrier.labels_of(carrier.match(after.cloud, np.eye(4), check_colour=True)).labels
     assert labels.any() and not labels[after.crate == 0].any()
+
+
+def test_colours_that_slip_in_a_moving_camera_are_no_change():
+    before, after = (camera(CRATES, target=(2, y, 0.2)).cloud for y in (0.0, 0.06))
+    world = [moved(cloud.pose, cloud.xyz) for cloud in (before, after)]
+    stripes = [np.repeat(200 * (np.sin(6 * xyz[..., 1:2]) > 0), 3, axis=2).astype(np.uint8) for xyz in world]
+    key_frame = Cloud(before.xyz, stripes[0])
+    carrier = Carrier(RangeImage.of(key_frame, 20_000), key_frame, camera(CRATES).truth)
+    motion = np.linalg.inv(before.pose) @ after.pose
+    slipped = carrier.survey(Cloud(after.xyz, np.roll(stripes[1], 4, axis=1)), motion)
+    assert slipped.differs and not slipped.has_changed
+    stripes[1][20:40, 30:60] = RED
+    assert carrier.survey(Cloud(after.xyz, stripes[1]), motion).has_changed
 
 
 def test_a_tiny_flat_thing_leaves_no_label_although_its_going_is_not_noticed():
