@@ -64,17 +64,20 @@ class GroupingConfig:
     # An object of a specific class
     promising_logit: float = -1.5  # regions are found around the voxels that score above this
     proposing_logit: float = -3.2  # a region is compared with the examples if its mean logit is above this
-    product_bias: float = 2.0
+    product_bias: float = 2.4
     product_mean: float = 0.6  # the weight of its voxels' mean logit
-    larger: tuple[float, ...] = (2.4, 5.0)  # the weights of being larger than the example, along each main axis
-    smaller: tuple[float, ...] = (0.6, 3.0)  # the weights of being smaller, as a thing that is partly hidden is
-    hues: float = 13.0  # the weight of having no hue in common with the example
-    brightness: float = 1.5  # the weight of having no brightness in common with it
-    without_colour: float = 1.0  # taken in place of those two, where either has no colour
+    longer: float = 2.7  # the weight of being longer than the example, along its own main axis
+    wider: float = 4.0  # the same along its second axis
+    narrower: float = 1.6  # this weighs less, since a thing may be partly hidden
+    less_surface: float = 1.6  # the weight of showing less surface than the example
+    hues: float = 11.0  # the weight of having no hue in common with the example
+    brightness: float = 1.3  # the weight of having no brightness in common with it
+    variety: float = 20.0  # the weight of being plainer or more varied in colour
+    without_colour: float = 1.3  # taken in place of those three, where either has no colour
     unbounded: float = 0.4  # taken from a proposal that follows the scores and not the seams
     runner_up: float = 0.5  # the weight of matching worse than the best proposal of its class
     sure: float = 1.5  # proposals above this are all equally good
-    product_threshold: float = -1.0  # below this, it is background
+    product_threshold: float = -1.2  # below this, it is background
 
     # Corrections
     correction: float = 3.0  # the weight of resembling a correction more than any example

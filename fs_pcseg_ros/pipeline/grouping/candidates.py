@@ -17,14 +17,15 @@ class Candidate(NamedTuple):
 
 def resemblance(traits: Traits, example: Traits, config: GroupingConfig) -> float:
     """How much an object looks like the very same product as an example, in logits. At most 0."""
-    logit = 0.0
-    for own, taught, larger, smaller in zip(traits.spread, example.spread, config.larger, config.smaller, strict=True):
-        ratio = math.log(own / taught)
-        logit -= larger * ratio if ratio > 0 else -smaller * ratio
+    longer, wider = (math.log(own / taught) for own, taught in zip(traits.spread, example.spread, strict=True))
+    misfit = config.longer * max(0, longer) + config.wider * max(0, wider) + config.narrower * max(0, -wider)
+    misfit += config.less_surface * max(0, math.log(example.area / traits.area))
     if not (traits.hues and example.hues):
-        return logit - config.without_colour
-    logit -= config.hues * (1 - np.dot(traits.hues, example.hues))
-    return float(logit - config.brightness * (1 - np.dot(traits.brightness, example.brightness)))
+        return -misfit - config.without_colour
+    misfit += config.hues * (1 - np.dot(traits.hues, example.hues))
+    misfit += config.brightness * (1 - np.dot(traits.brightness, example.brightness))
+    misfit += config.variety * math.dist(traits.variety, example.variety)
+    return -float(misfit)
 
 
 def correction_penalty(traits: Traits, taught: TaughtClass, config: GroupingConfig) -> float:

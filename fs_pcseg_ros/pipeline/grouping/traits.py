@@ -53,6 +53,7 @@ class Traits(NamedTuple):
     spread: list[float]  # m along its two main axes, however it lies
     hues: list[float]  # the square roots of a histogram of chromaticity; empty without colour
     brightness: list[float]  # the same for brightness
+    variety: list[float]  # the standard deviation of chromaticity along its two axes; a plain thing has little
 
     @classmethod
     def of(cls, view: VoxelView, rows: np.ndarray, with_colour: bool) -> "Traits":
@@ -61,7 +62,7 @@ class Traits(NamedTuple):
         variances = np.linalg.eigvalsh(offsets.T * weights @ offsets)[:0:-1].clip(0)
         bounds = Bounds.of(xyz)
         colours = view.colours_of(rows) if with_colour else None
-        hues, brightness = ([], []) if colours is None else _histograms(colours)
+        hues, brightness, variety = ([], [], []) if colours is None else _colour_traits(colours)
         return cls(
             length=bounds.length + view.size,
             height=bounds.height + view.size,
@@ -69,17 +70,19 @@ class Traits(NamedTuple):
             spread=(np.sqrt(12 * variances) + view.size / 2).tolist(),
             hues=hues,
             brightness=brightness,
+            variety=variety,
         )
 
 
-def _histograms(rgb: np.ndarray) -> tuple[list[float], list[float]]:
-    """The dot product of two of these is their Bhattacharyya coefficient."""
+def _colour_traits(rgb: np.ndarray) -> tuple[list[float], list[float], list[float]]:
+    """The dot product of two objects' hues, or of their brightness, is the Bhattacharyya coefficient."""
     rgb = rgb[:: 1 + len(rgb) // _MOST_COLOURS] / np.float32(255) + 0.05  # the offset turns dark pixels' noise grey
     total = rgb.sum(1)
     red, green, blue = rgb.T / total
-    hues = _soft_bins(red - green + 0.5, _HUE_BINS).T @ _soft_bins((red + green) / 2 - blue + 0.5, _HUE_BINS)
+    chroma = np.stack([red - green, (red + green) / 2 - blue]) + 0.5
+    hues = _soft_bins(chroma[0], _HUE_BINS).T @ _soft_bins(chroma[1], _HUE_BINS)
     brightness = _soft_bins(np.log(total / 0.15) / np.log(21), _BRIGHTNESS_BINS).sum(0)
-    return np.sqrt(hues.ravel() / len(rgb)).tolist(), np.sqrt(brightness / len(rgb)).tolist()
+    return np.sqrt(hues.ravel() / len(rgb)).tolist(), np.sqrt(brightness / len(rgb)).tolist(), chroma.std(1).tolist()
 
 
 def _soft_bins(values: np.ndarray, bins: int) -> np.ndarray:
