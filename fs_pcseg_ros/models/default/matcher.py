@@ -10,21 +10,21 @@ from ...geometry.scene import SceneKind, SceneStats
 from ..support import Rows, Support
 from .config import Blend, MatcherConfig
 from .features import Features
-from .regression import Regression
+from .regression import Regression, is_amended
 from .smoothing import Smoother
 
 
 class _Linear(NamedTuple):
     """From features to margins above the classes' thresholds, in units of the saturation."""
 
-    weights: Rows  # (channels, classes) for each part of the features
-    bias: Tensor  # (classes,)
+    weights: Rows  # (channels, maps * classes) for each part of the features
+    bias: Tensor  # (maps, classes)
 
     def __call__(self, parts: Rows) -> Tensor:
-        margins = self.bias
+        margins = self.bias.flatten()
         for part, weight in zip(parts, self.weights, strict=False):
             margins = margins + part @ weight
-        return margins
+        return margins if len(self.bias) == 1 else torch.maximum(*margins.chunk(2, 1))
 
 
 class Matcher:
@@ -43,6 +43,7 @@ class Matcher:
         self._classes = classes
         self._config = config
         self._smoother = smoother
+        self._maps = 2 if any(map(is_amended, classes)) else 1
         self._shape: Regression = Regression(
             classes, [config.shape_only], config, previous._shape if previous else None
         )
@@ -85,8 +86,8 @@ class Matcher:
         narrow = share.new_tensor([not any(s.exhaustive for s in supports) for supports in self._classes])
         widths = [part.shape[1] for part in in_colour[columns[0]][0].marked]
         for blend, solved in zip(blends, self._colour.weights, strict=True):
-            weights = solved.new_zeros(len(solved), len(shares))
-            weights[:, columns] = solved
+            weights = solved.new_zeros(len(solved), 2, len(shares))
+            weights[..., columns] = solved
             shape, *looks = (weights * share).split(widths)
             parts = [shape + (1 - share) * shape_weights, *looks]
             for one_view in (False, True):
@@ -97,6 +98,5 @@ class Matcher:
 
     def _linear(self, weights: Sequence[Tensor], threshold: Tensor | float) -> _Linear:
         saturation, dtype = self._config.saturation, self._classes[0][0].marked[0].dtype
-        return _Linear(
-            tuple((part / saturation).to(dtype) for part in weights), -(threshold + self._raise) / saturation
-        )
+        parts = tuple((part[:, : self._maps].flatten(1) / saturation).to(dtype) for part in weights)
+        return _Linear(parts, -(threshold + self._raise).repeat(self._maps, 1) / saturation)

@@ -34,6 +34,10 @@ class Regression:
 
     A class's negatives include the marked rows of its rivals: the few other classes that are most like it. So a change
     of the support set is solved again only for the classes that it concerns, and the rest is taken from `previous`.
+
+    A class has two maps, and a voxel gets the higher of their scores. They differ only where `is_amended`: then one is
+    solved from all examples, and held to a stricter standard, and the other from the first example and the corrections.
+    So a further example cannot lose what the first one found, and does not let in all that lies between the two.
     """
 
     def __init__(
@@ -49,19 +53,30 @@ class Regression:
         self._classes: dict[_Key, _Class] = {}
         self._columns: dict[object, Tensor] = {}
         self._moments: OrderedDict[tuple[_Key, bool], Tensor] = OrderedDict()
-        for supports in classes:
-            key = tuple(map(id, supports))
-            known = previous._classes.get(key) if previous else None
-            self._classes[key] = known or _Class(key, supports, self._mean(supports))
+        entries = [self._entry(supports, previous) for supports in classes]
+        firsts = [self._entry(_first_example(supports), previous) for supports in classes]
         if previous:
             self._moments.update((key, kept) for key, kept in previous._moments.items() if key[0] in self._classes)
 
-        entries = list(self._classes.values())
-        for entry, rivals in zip(entries, self._rivals(entries), strict=True):
-            problem = (entry.key, tuple(rival.key for rival in rivals))
+        maps = []
+        for entry, first, rivals in zip(entries, firsts, self._rivals(entries), strict=True):
+            gain = 1 if first is entry else config.added_gain
+            maps.append(torch.stack([gain * self._map(entry, rivals, previous), self._map(first, rivals, previous)], 2))
+        self.weights = torch.stack(maps, 3)  # (blends, channels, 2 maps, classes)
+
+    def _entry(self, supports: Sequence[Support], previous: "Regression | None") -> _Class:
+        key = tuple(map(id, supports))
+        if key not in self._classes:
+            known = previous._classes.get(key) if previous else None
+            self._classes[key] = known or _Class(key, supports, self._mean(supports))
+        return self._classes[key]
+
+    def _map(self, entry: _Class, rivals: list[_Class], previous: "Regression | None") -> Tensor:
+        problem = (entry.key, tuple(rival.key for rival in rivals))
+        if problem not in self._columns:
             solved = previous._columns.get(problem) if previous else None
             self._columns[problem] = self._solve(entry, rivals) if solved is None else solved
-        self.weights = torch.stack(list(self._columns.values()), 2)  # (blends, channels, classes)
+        return self._columns[problem]
 
     def _mean(self, supports: Sequence[Support]) -> Tensor:
         """Examples count the same once they fill their quota of rows, so a scrap counts for little."""
@@ -125,6 +140,20 @@ class Regression:
 
     def _rows(self, side: Rows) -> Tensor:
         return torch.cat(side[: self._parts], 1).float()
+
+
+def is_amended(supports: Sequence[Support]) -> bool:
+    """Whether a class has several examples, none of which says where the class ends by marking all of its instances."""
+    examples = [support for support in supports if not support.negative]
+    return len(examples) > 1 and not any(example.exhaustive for example in examples)
+
+
+def _first_example(supports: Sequence[Support]) -> Sequence[Support]:
+    """The supports that an amended class's second map is solved from."""
+    if not is_amended(supports):
+        return supports
+    first = next(support for support in supports if not support.negative)
+    return [support for support in supports if support.negative or support is first]
 
 
 def _mean_outer_product(examples: list[Tensor], like: Tensor) -> Tensor:
