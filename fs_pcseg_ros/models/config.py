@@ -80,7 +80,7 @@ class GroupingConfig:
     product_threshold: float = -1.2  # below this, it is background
 
     # Corrections
-    correction: float = 3.0  # the weight of resembling a correction more than any example
+    correction: float = 7.0  # the weight of resembling a correction more than any example
     correction_reach: float = 1.5  # an object that resembles a correction less than by this is not affected
 
 

@@ -1,5 +1,7 @@
 """Selection by pointing: finds the voxel under each click, and the voxel size at which its object shows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
@@ -8,9 +10,12 @@ from torch import Tensor
 from ..errors import InputError
 from ..geometry.prepare import Prepared
 from ..geometry.scene import ROOM_VOXEL_SIZE
+from ..models.config import GroupingConfig
 from ..pipeline.encoded import Encoded
+from ..pipeline.grouping.candidates import resemblance
 from ..pipeline.grouping.connected import split_by
 from ..pipeline.grouping.regions import find_regions, has_regions
+from ..pipeline.grouping.traits import Traits
 from ..pipeline.grouping.vessels import join_vessels
 from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.outlines import voxels_of_points
@@ -30,6 +35,7 @@ _LOW_HEIGHT = 0.4  # m; a low thing is no higher than this
 
 _LEAST_COVERED = 0.3  # the share of the clicked region that the grown selection must have, for seams to be followed
 _LEAST_KEPT = 0.15  # the share of the grown selection that following seams must leave
+_CLEARLY_BETTER = 1.5  # logits
 
 
 def check_clicks(clicks: ArrayLike | None) -> np.ndarray:
@@ -39,8 +45,13 @@ def check_clicks(clicks: ArrayLike | None) -> np.ndarray:
     return positions
 
 
-def select_clicked(pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike) -> NDArray[np.bool_]:
-    """Mark the things under `clicks`, which are in the cloud's frame. Each click adds its object to the selection."""
+def select_clicked(
+    pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike, like: Sequence[Traits] = ()
+) -> NDArray[np.bool_]:
+    """Mark the things under `clicks`, which are in the cloud's frame. Each click adds its object to the selection.
+
+    Where the seam between two things is in doubt, the objects that the selection should be `like` settle it.
+    """
     positions = check_clicks(clicks)
     if encoded.voxel_size is None:
         raise InputError("the cloud has no valid point")
@@ -55,7 +66,7 @@ def select_clicked(pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike) -> N
     selected = np.zeros(encoded.shape, bool)
     if not encoded.is_tiled():
         for position in positions:
-            selected |= _object_at(pipeline, encoded, position)
+            selected |= _object_at(pipeline, encoded, position, like)
         return selected
     # A selection reaches no farther than the tile that was clicked, and its margin.
     (clicked,) = download(cloud.first_points[torch.cat(seeds)])
@@ -67,11 +78,11 @@ def select_clicked(pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike) -> N
     return selected
 
 
-def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray) -> NDArray[np.bool_]:
+def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray, like: Sequence[Traits]) -> NDArray[np.bool_]:
     """In a large scene a click on a low thing would select the floor, so there it gets a closer look first."""
     assert encoded.voxel_size
     if encoded.voxel_size <= ROOM_VOXEL_SIZE or encoded.fixed_voxel_size or encoded.is_tiled(_CLOSE_VOXEL_SIZE):
-        return _grown(pipeline, encoded, encoded.voxel_size, position)
+        return _grown(pipeline, encoded, encoded.voxel_size, position, like)
     thing = _grown(pipeline, encoded, _CLOSE_VOXEL_SIZE, position)
     xyz = aligned_points(encoded, thing)
     heights = xyz[:, 2] - np.quantile(xyz[:, 2], 0.05)
@@ -81,15 +92,21 @@ def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray) -> ND
     return thing
 
 
-def _grown(pipeline: Pipeline, encoded: Encoded, voxel_size: float, position: np.ndarray) -> NDArray[np.bool_]:
+def _grown(
+    pipeline: Pipeline, encoded: Encoded, voxel_size: float, position: np.ndarray, like: Sequence[Traits] = ()
+) -> NDArray[np.bool_]:
     cloud, model, features = encoded.at(voxel_size), pipeline.model, pipeline.features(encoded, voxel_size)
     seed, _ = _nearest_voxel(cloud, position)
     selected = torch.zeros_like(cloud.voxels.counts, dtype=torch.bool)
     selected[grow_object(seed, cloud, *model.likeness(features), model.click)] = True
     voxel = cloud.voxels.of_point
     if has_regions(model, cloud):
-        levels = find_regions(model, cloud, features, selected)[model.grouping.kind_level :]
-        selected = upload(_along_seams(cloud, int(seed), download(selected)[0], levels), selected.device)
+        levels = find_regions(model, cloud, features, selected)
+        whole = _along_seams(cloud, int(seed), download(selected)[0], levels[model.grouping.kind_level :])
+        part = levels[0] == levels[0][int(seed)]
+        if like and levels[0][int(seed)] and _fits_clearly_better(cloud, part, whole, like, model.grouping):
+            whole = part
+        selected = upload(whole, selected.device)
         voxel = voxels_of_points(cloud, selected.int())
     in_clicked_voxel = cloud.voxels.of_point == seed
     return download(selected[voxel] | in_clicked_voxel)[0].reshape(encoded.shape)
@@ -107,6 +124,19 @@ def _along_seams(cloud: Prepared, seed: int, grown: np.ndarray, levels: list[np.
     pieces = sorted([np.flatnonzero(core), *split_by(regions[others], others)], key=len, reverse=True)
     core[next(rows for rows in join_vessels(VoxelView(cloud), pieces) if seed in rows)] = True
     return core if np.count_nonzero(core) >= _LEAST_KEPT * np.count_nonzero(grown) else grown
+
+
+def _fits_clearly_better(
+    cloud: Prepared, first: np.ndarray, second: np.ndarray, examples: Sequence[Traits], config: GroupingConfig
+) -> bool:
+    """Compare two masks of voxels with some examples."""
+    view = VoxelView(cloud)
+
+    def fit(voxels: np.ndarray) -> float:
+        traits = Traits.of(view, np.flatnonzero(voxels), with_colour=True)
+        return max(resemblance(traits, example, config) for example in examples)
+
+    return fit(first) > fit(second) + _CLEARLY_BETTER
 
 
 def _nearest_voxel(cloud: Prepared, position: np.ndarray) -> tuple[Tensor, float]:

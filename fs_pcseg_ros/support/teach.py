@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..pipeline.encoded import Encoded
+from ..pipeline.matchers import TaughtClass
 from ..pipeline.pipeline import Pipeline
 from ..segmentation import Segmentation
 from .amending import Amendment
@@ -64,8 +65,8 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
     class_id = next((i for i, name in matchers.names.items() if name == lesson.class_name), None)
     so_far = pipeline.segment(encoded, matchers, min_confidence=0)
     sought_at = matchers.classes[class_id].voxel_size_in(encoded.voxel_size) if class_id else None
-    if class_id and sought_at and lesson.clicks is not None:
-        marked = _amended(lesson, encoded, pipeline, so_far, class_id, sought_at)
+    if class_id and lesson.clicks is not None:
+        marked = _amended(lesson, encoded, pipeline, so_far, class_id, matchers.classes[class_id])
     else:
         marked = _selection(lesson, encoded, pipeline)
     marked = marked & encoded.valid
@@ -104,14 +105,16 @@ def _selection(lesson: Lesson, encoded: Encoded, pipeline: Pipeline) -> NDArray[
 
 
 def _amended(
-    lesson: Lesson, encoded: Encoded, pipeline: Pipeline, so_far: Segmentation, class_id: int, voxel_size: float
+    lesson: Lesson, encoded: Encoded, pipeline: Pipeline, so_far: Segmentation, class_id: int, taught: TaughtClass
 ) -> NDArray[np.bool_]:
     """What the clicks of a lesson select, for a class that has examples already."""
+    assert encoded.voxel_size
     xyz = encoded.cloud().xyz.reshape(-1, 3)
+    like = taught.objects if taught.has_objects and not lesson.negative else ()
     marked = np.zeros(len(xyz), bool)
     for click in check_clicks(lesson.clicks):
-        selected = select_clicked(pipeline, encoded, [click]).ravel()
-        amendment = Amendment(xyz, click, so_far, class_id, voxel_size)
+        selected = select_clicked(pipeline, encoded, [click], like).ravel()
+        amendment = Amendment(xyz, click, so_far, class_id, taught.voxel_size_in(encoded.voxel_size))
         marked |= amendment.corrected(selected) if lesson.negative else amendment.added(selected)
     return marked.reshape(encoded.shape)
 

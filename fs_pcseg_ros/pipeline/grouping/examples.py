@@ -24,8 +24,10 @@ _LOWEST_CEILING = 2.0  # m
 _WALL_LENGTH = 1.7  # m; a door or a fridge is shorter
 _WALL_HEIGHT = 1.2  # m; a bed or a counter is lower
 _WALL_LAYERS = 8  # each half a voxel thick: two for each of a room's walls
-_IN_WALLS = 0.6  # the share of a whole room's walls that lie in those
-_IN_A_WALL = 0.85  # the same for what one view shows of them. A curtain's folds have less
+_IN_WALLS = 0.6  # the share of a wall's voxels that lie in those
+_FLAT = 0.02  # m; around most places, a wall is no thicker than this. A curtain's folds are
+_PATCH = 0.25  # m; the radius in which that is measured
+_PATCHES = 64
 
 
 class Exemplars(NamedTuple):
@@ -79,4 +81,12 @@ def _is_surface(view: VoxelView, rows: np.ndarray, traits: Traits) -> bool:
     in_walls = np.sort(np.concatenate(layers))[-_WALL_LAYERS:].sum() / len(rows)
     from_floor = view.has_eye or heights.min() < _NEAR  # a single view may not show a wall's foot
     large = traits.length > _WALL_LENGTH and traits.height > _WALL_HEIGHT
-    return bool(large and reaches_top and from_floor and in_walls > (_IN_A_WALL if view.has_eye else _IN_WALLS))
+    return bool(large and reaches_top and from_floor and in_walls > _IN_WALLS and _is_flat(view, rows))
+
+
+def _is_flat(view: VoxelView, rows: np.ndarray) -> bool:
+    xyz = view.xyz[rows]
+    radius = max(_PATCH, 2 * view.size)
+    patches = (xyz[np.linalg.norm(xyz - centre, axis=1) < radius] for centre in xyz[:: 1 + len(xyz) // _PATCHES])
+    variances = [np.linalg.eigvalsh(np.cov(patch.T, bias=True))[0] for patch in patches]
+    return bool(np.median(variances) < max(_FLAT, view.size / 4) ** 2)
