@@ -46,7 +46,7 @@ class Labeller:
         key_frames: KeyFrames,
         expects_clicks: Callable[[], bool],
     ) -> None:
-        self.scheduler = Scheduler(_Stages(preprocessor, outputs, mapper))
+        self.scheduler = Scheduler(_Stages(preprocessor, outputs, mapper, sensors=lambda: self.sensors))
         self._segmenter = segmenter
         self._preprocessor = preprocessor
         self._transforms = transforms
@@ -132,7 +132,10 @@ class _Stages:
 
     explain = staticmethod(explain)
 
-    def __init__(self, preprocessor: Preprocessor, outputs: Outputs, mapper: Mapper) -> None:
+    def __init__(
+        self, preprocessor: Preprocessor, outputs: Outputs, mapper: Mapper, sensors: Callable[[], list[Sensor]]
+    ) -> None:
+        self._sensors = sensors
         self._preprocessor = preprocessor
         self._mapper = mapper
         self._outputs = outputs
@@ -145,7 +148,7 @@ class _Stages:
 
     def label(self, job: tuple[Sensor, Preprocessed]) -> tuple[Sensor, FrameResult]:
         sensor, prepared = job
-        result = label_frame(sensor.stream, prepared)
+        result = label_frame(sensor.stream, prepared, sensor.budget_among(self._sensors()))
         sensor.record(result.report)
         return sensor, result
 

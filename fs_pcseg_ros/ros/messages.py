@@ -66,9 +66,9 @@ def support_message(support: SupportInfo) -> msg.SupportInfo:
     return msg.SupportInfo(**{name: getattr(support, name) for name in msg.SupportInfo.get_fields_and_field_types()})
 
 
-def object_message(object_id: int, found: Object) -> msg.Object:
+def object_message(found: Object) -> msg.Object:
     return msg.Object(
-        id=object_id,
+        id=found.id,
         class_id=found.class_id,
         class_name=found.class_name,
         score=found.score,
@@ -80,7 +80,7 @@ def object_message(object_id: int, found: Object) -> msg.Object:
 
 
 def mapped_object_message(found: MappedObject) -> msg.Object:
-    message = object_message(found.id, found)
+    message = object_message(found)
     message.last_seen = Time(seconds=max(found.last_seen or 0.0, 0.0)).to_msg()
     return message
 

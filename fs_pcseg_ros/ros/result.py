@@ -48,7 +48,7 @@ class FrameResult:
 
     @cached_property
     def object_list(self) -> ObjectList:
-        objects = [object_message(object_id, found) for object_id, found in self.tracked.objects.items()]
+        objects = [object_message(found) for found in self.tracked.objects.values()]
         return ObjectList(header=self.source.header, objects=objects)
 
     def filtered_points(self, class_names: Collection[str], selected: bool) -> PointCloud2:
@@ -73,9 +73,9 @@ class FrameResult:
         return part
 
 
-def label_frame(stream: Stream, prepared: Preprocessed) -> FrameResult:
+def label_frame(stream: Stream, prepared: Preprocessed, budget: float | None = None) -> FrameResult:
     """Label a frame, by the model or from the latest key frame."""
-    merged, encoded = stream.segment(prepared.cloud)
+    merged, encoded = stream.segment(prepared.cloud, budget=budget)
     received = prepared.received
 
     def own(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """All that the node keeps about each sensor. A sensor is one `frame_id` on one input topic."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ class Sensor:
         self.recent = RecentFrames(first)
         self.sweeps = Sweeps[Frame](accumulate_frames)
         self.received_at = time.monotonic()
+        self._interval = math.inf  # So many seconds lay between the latest two arrivals.
         self.report: FrameReport | None = None  # It describes the latest frame that was labelled.
         self._doubts: deque[bool] = deque(maxlen=_DOUBT_FRAMES)
         self._last_stamp = first.seconds
@@ -48,6 +50,11 @@ class Sensor:
         doubts = self._doubts.copy()
         return self.report is not None and not self.report.upright_frame and 2 * sum(doubts) > len(doubts)
 
+    def budget_among(self, sensors: Sequence["Sensor"]) -> float:
+        """Return the seconds between two frames that are left once each other sensor that streams has had its turn."""
+        reports = [other.report for other in sensors if other is not self and other.silent_for < _CONCURRENT]
+        return self._interval - sum(report.key_frame_seconds for report in reports if report)
+
     def is_called(self, name: str) -> bool:
         """Return whether `name` is this sensor's TF frame or its topic's full name."""
         return name.lstrip("/") in (self.frame_id.lstrip("/"), self.topic.lstrip("/"))
@@ -58,6 +65,7 @@ class Sensor:
 
     def receive(self, frame: Frame, keep_history: bool) -> None:
         """Take note of a frame. Even one that is later dropped can be clicked on, or be merged with another sweep."""
+        self._interval = self.silent_for
         self.received_at = time.monotonic()
         self.gaps.add(frame.seconds - self._last_stamp)
         self._last_stamp = frame.seconds

@@ -35,7 +35,7 @@ _MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained share
 _MAX_UNEXPLAINED = 0.3  # A frame of which more is unexplained waits for the model, even beside an executor.
 _MAX_SURPRISE = 0.1  # So does one in which that share has grown by more than this since the frame before.
 _MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
-_MAX_LOAD = 0.8  # The device keeps up if a key frame takes less than this share of the time between frames.
+_MAX_LOAD = 0.8  # The device keeps up if a key frame takes less than this share of a frame's budget.
 _MOST_SENSORS = 16  # `Streams` remembers so many.
 
 
@@ -95,8 +95,13 @@ class Stream:
         """The direction that was taken as up in the latest key frame, if that had no pose."""
         return self._labeller.up
 
-    def segment(self, cloud: Cloud) -> tuple[Tracked, Encoded | None]:
-        """Label the next frame, and follow its objects. Nothing is encoded while no class is taught."""
+    def segment(self, cloud: Cloud, *, budget: float | None = None) -> tuple[Tracked, Encoded | None]:
+        """Label the next frame, and follow its objects. Nothing is encoded while no class is taught.
+
+        Args:
+            budget: beside an executor, the seconds that the device can spare for each of this sensor's frames.
+                By default that is the time since the previous call, which is too long if other sensors have used it.
+        """
         if not isinstance(cloud, Cloud):
             raise TypeError(f"expected a Cloud, not {type(cloud).__name__}; wrap arrays as Cloud(xyz, rgb)")
         moment = self._clock.advance(cloud.stamp)
@@ -109,7 +114,7 @@ class Stream:
         pose = self._odometry.locate(cloud, moment.seconds, self._key_frame.view if self._key_frame else None)
         frame = Frame(cloud, moment, pose, settings)
 
-        carries = not self._has_time_for_model()
+        carries = not self._has_time_for_model(budget)
         carried = self._carry(frame) if carries else None
         if carried is None and self._pending:
             self._finish_pending()
@@ -129,14 +134,14 @@ class Stream:
             self._finish_pending()
         return self._labeller.encode(cloud, self._segmenter.voxel_size)
 
-    def _has_time_for_model(self) -> bool:
+    def _has_time_for_model(self, budget: float | None) -> bool:
         """Return whether the frame that has just come should be a key frame, whatever it shows."""
         previous_call, self._called_at = self._called_at, time.perf_counter()
         if self.key_frames == "all":
             return True
         if self._executor is None:
             return self._segmenter.device.type != "cpu"
-        return self.report.seconds < _MAX_LOAD * (self._called_at - previous_call)
+        return self.report.seconds < _MAX_LOAD * (self._called_at - previous_call if budget is None else budget)
 
     def _carry(self, frame: Frame) -> tuple[Tracked, Encoded] | None:
         """Give a frame the key frame's labels. Return None if it has to wait for the model."""

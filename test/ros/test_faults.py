@@ -33,11 +33,11 @@ FAULTS = {"memory": torch.OutOfMemoryError("CUDA out of memory"), "bug": KeyErro
 segment = Stream.segment
 diagnostics._STUCK = labeller._FORGET_AFTER = 1.0
 
-def sabotaged(stream, cloud):
+def sabotaged(stream, cloud, **options):
     time.sleep(3 * (stream.source == "hang"))
     if stream.source in FAULTS:
         raise FAULTS[stream.source]
-    return segment(stream, cloud)
+    return segment(stream, cloud, **options)
 
 Stream.segment = sabotaged
 sys.exit(main())

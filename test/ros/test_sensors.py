@@ -8,6 +8,7 @@ import pytest
 from helpers import iou
 from ros_helpers import Tf, labels_of, values_of
 from sensor_msgs.msg import PointCloud2
+from stream_helpers import camera, crate
 from visualization_msgs.msg import Marker, MarkerArray
 from warehouse_helpers import EYE, best_seen, hall
 
@@ -69,6 +70,27 @@ def test_a_camera_and_a_lidar_with_its_own_clock_share_a_node(configured, lesson
     assert "another clock" in statuses["lidar"].message and "another clock" not in statuses[FRAME].message
     assert [int(values_of(statuses[name])["points"]) for name in (FRAME, "lidar")] == [76_800, 32_768]
     assert sum(int(values_of(status)["received"]) for status in statuses.values()) == int(robot.values["received"])
+
+
+def test_two_fast_cameras_are_served_alike_and_both_have_their_labels_carried(configured):
+    """While one camera waits for the model, the other must not take that pause for time to spare."""
+    robot, shot = configured(device="cpu"), camera([crate(2, 0)])
+    front, rear = camera_message(shot.cloud), camera_message(shot.cloud)
+    rear.header.frame_id = "rear"
+    assert robot.teach("crate", shot.crate > 0, cloud=front, exhaustive=True).success
+
+    def counts(name):
+        return [int(values_of(status).get(name, 0)) for status in robot.sensor_statuses]
+
+    def flood():
+        for message in (front, rear):
+            message.header.stamp = robot.node.get_clock().now().to_msg()
+            robot.camera.publish(message)
+        return min(counts("published"), default=0) > 30
+
+    robot.wait_for(flood)
+    assert min(counts("published")) > 0.7 * max(counts("published"))
+    assert max(counts("key frames")) < 0.7 * min(counts("published"))
 
 
 def test_a_click_teaches_from_the_sensor_that_saw_the_object(configured, lesson):
