@@ -156,10 +156,10 @@ class Stream:
         is_due = _is_key_frame_due(survey, age)
         if is_due and self._executor is None:
             return None
-        kept = deepcopy(frame.cloud)  # The caller may reuse its arrays.
+        frame = replace(frame, cloud=deepcopy(frame.cloud))  # The caller may reuse its arrays.
         if is_due and self._executor and not self._pending:
-            self._pending = self._executor.submit(self._label, replace(frame, cloud=kept), for_carrying=True)
-        prepare = partial(self._segmenter.pipeline.prepare, kept, key_frame.voxel_size, self.up)
+            self._pending = self._executor.submit(self._label, frame, for_carrying=True)
+        prepare = partial(self._segmenter.pipeline.prepare, frame.cloud, key_frame.voxel_size, self.up)
         return key_frame.carry_to(frame, survey), Deferred.of(prepare)
 
     def _label_now(self, frame: Frame, for_carrying: bool) -> tuple[Tracked, Encoded]:
