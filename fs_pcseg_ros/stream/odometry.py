@@ -17,6 +17,7 @@ _CONVERGED = 1e-3  # A round that moves the points by less than this share of th
 _DAMPING = 2e-4  # It keeps the guess along directions that the scene leaves open, such as along a bare wall.
 _MIN_IN_VIEW = 0.3  # An estimate counts only if it leaves this share of the points in the earlier view.
 _MAX_MISFIT = 0.6  # No more than this share of those may miss the earlier surfaces.
+_MAX_MISFIT_AGAINST_POSE = 0.35  # Against a pose that changes it is this, since any two corners of a room fit loosely.
 _MAX_MISFIT_RATIO = 0.9  # To overrule a pose, or standing still, it must also shrink that share by this factor.
 _MIN_SCENERY = 0.15  # If a smaller share of the points lies off the objects, these count as scenery too.
 _GOOD_MISFIT = 0.25  # A pose that changes, and leaves no larger share than this, is taken as it is.
@@ -64,7 +65,8 @@ class Odometry:
         if earlier is not None:
             to_earlier = np.linalg.inv(earlier.pose)
             if not has_moved or misfit(cloud, earlier.image, to_earlier @ pose) > _GOOD_MISFIT:
-                pose = earlier.pose @ align(cloud, earlier, [to_earlier @ guess for guess in guesses])
+                limit = _MAX_MISFIT_AGAINST_POSE if has_moved else _MAX_MISFIT
+                pose = earlier.pose @ align(cloud, earlier, [to_earlier @ guess for guess in guesses], limit)
         self._step = np.linalg.inv(self._pose) @ pose
         self._step_seconds = elapsed
         self._seconds = seconds
@@ -78,7 +80,7 @@ def from_rays(cloud: Cloud) -> np.ndarray:
     return np.eye(4) if cloud.viewpoint is None else rigid(cloud.viewpoint, (0, 0, 0, 1))
 
 
-def align(cloud: Cloud, earlier: View, guesses: list[np.ndarray]) -> np.ndarray:
+def align(cloud: Cloud, earlier: View, guesses: list[np.ndarray], max_misfit: float = _MAX_MISFIT) -> np.ndarray:
     """Return the transform from the cloud's rays to the view's. It is the first guess unless another fits better."""
     image = earlier.image
     _, rays = valid_rays(cloud, _SAMPLE)
@@ -96,7 +98,7 @@ def align(cloud: Cloud, earlier: View, guesses: list[np.ndarray]) -> np.ndarray:
             scenery = ~np.any([earlier.on_objects[image.projection.project(moved)[0]] for moved in rivals], axis=0)
         judges = scenery if scenery.mean() >= _MIN_SCENERY else slice(None)
         before, after = (_misfit(moved[:, judges], image, leniency=1) for moved in rivals)
-    return estimate if after < min(_MAX_MISFIT, _MAX_MISFIT_RATIO * before) else guesses[0]
+    return estimate if after < min(max_misfit, _MAX_MISFIT_RATIO * before) else guesses[0]
 
 
 def misfit(cloud: Cloud, image: RangeImage, motion: np.ndarray) -> float:
