@@ -7,7 +7,7 @@ import numpy as np
 from ..cloud import Cloud
 from ..segmentation import Object, Segmentation
 from .odometry import turn_of
-from .projection import move_rays, rays_of, take, valid_rays
+from .projection import channels_of, move_rays, rays_of, valid_rays
 from .range_image import RangeImage, depth_tolerance
 
 UNEXPLAINED, NO_RETURN = -2, -1  # These stand in for the source of a point that has none.
@@ -54,7 +54,7 @@ class Carrier:
         is_small = np.isin(instances, ids[cell_counts < _SMALL_OBJECT * image.seen.size])
         self._seen_depth = np.where(image.seen & ~is_small, image.depth, np.nan)
         self._point_colours = None if cloud.rgb is None else _colours(cloud, slice(None))
-        self._colours = None if self._point_colours is None else self._point_colours.take(image.points, axis=1)
+        self._colours = None if self._point_colours is None else self._point_colours.take(image.points)
         self._rays = rays_of(cloud, slice(None))
         self._usual_depth = float(np.median(image.depth[image.seen]))
 
@@ -113,7 +113,7 @@ class Carrier:
             if stands_still:  # A point is then its own source, which keeps outlines finer than the cells.
                 is_same = np.abs(rays - self._rays[:, chunk]).max(0) < depth_tolerance(depth)
                 if self._point_colours is not None:
-                    is_same &= _difference(self._point_colours[:, chunk], _colours(cloud, chunk)) < _COLOUR_TOLERANCE
+                    is_same &= _difference(self._point_colours[chunk], _colours(cloud, chunk)) < _COLOUR_TOLERANCE
                 np.copyto(found, np.arange(start, start + len(found)), where=is_same)
         return sources.reshape(cloud.shape)
 
@@ -156,7 +156,7 @@ class Carrier:
         """Return the positions of the valid points that do not agree with their own cells."""
         agrees = np.abs(depth - self._seen_depth.take(cells)) < depth_tolerance(depth)
         if check_colour and self._colours is not None:
-            agrees &= _difference(self._colours.take(cells, axis=1), _colours(cloud, points)) < _COLOUR_TOLERANCE
+            agrees &= _difference(self._colours.take(cells), _colours(cloud, points)) < _COLOUR_TOLERANCE
         return np.flatnonzero(~(agrees | np.isnan(depth)))
 
     def _look_nearby(self, cloud: Cloud, points: np.ndarray, cells: np.ndarray, depth: np.ndarray) -> np.ndarray:
@@ -168,8 +168,8 @@ class Carrier:
         with np.errstate(over="ignore", invalid="ignore"):
             cost = np.square((image.depth.take(candidates) - depth) / tolerance)
         if self._colours is not None:
-            difference = _difference(self._colours.take(candidates, axis=1), _colours(cloud, points)[:, None])
-            cost += np.square(difference * np.float32(1 / _COLOUR_TOLERANCE))
+            difference = _difference(self._colours.take(candidates), _colours(cloud, points))
+            cost += np.square(difference.astype(np.float32) * (1 / _COLOUR_TOLERANCE))
         best, least = np.full(len(points), UNEXPLAINED), np.full(len(points), 2, np.float32)
         for candidate, its_cost in zip(candidates, cost, strict=True):
             best = np.where(its_cost < least, candidate, best)
@@ -183,7 +183,7 @@ class Carrier:
         steps = np.arange(1, self._image.projection.cells_in(angle, least=1) + 1)
         offsets = (steps[:, None, None] * _NEARBY[1:]).reshape(-1, 2)
         candidates = self._image.shifted(cells, offsets[:, :1], offsets[:, 1:])
-        difference = _difference(self._colours.take(candidates, axis=1), _colours(cloud, points)[:, None])
+        difference = _difference(self._colours.take(candidates), _colours(cloud, points))
         return difference.min(0) < _COLOUR_TOLERANCE
 
     def _changed_windows(self, cells: np.ndarray, changed: np.ndarray) -> int:
@@ -203,10 +203,14 @@ class Carrier:
 
 
 def _colours(cloud: Cloud, points: np.ndarray | slice) -> np.ndarray:
-    """Return the (3, n) colours of the points with these flat indices, in a type that holds their differences."""
+    """Return the colours of the points with these flat indices, each packed into one word, which is quick to gather."""
     assert cloud.rgb is not None
-    return take(cloud.rgb.reshape(-1, 3), points).T.astype(np.int16, order="C")
+    red, green, blue = channels_of(cloud.rgb, points).astype(np.uint32)
+    return red | green << 8 | blue << 16
 
 
 def _difference(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    return np.abs(these - those).sum(0, dtype=np.int16)
+    """Return the sum of the three channels' differences between packed colours."""
+    a, b = these.view(np.uint8), those.view(np.uint8)
+    packed = (np.maximum(a, b) - np.minimum(a, b)).view(np.uint32)
+    return ((packed & 255) + (packed >> 8 & 255) + (packed >> 16)).view(np.int32)

@@ -16,6 +16,7 @@ _POINTS_PER_CELL = 4  # With fewer, the cells and the sensor's own pixels would 
 _CONE_COSINE = 0.3  # A pinhole camera sees no ray at a wider angle to its axis than this.
 _AXIS_COSINE = 0.9  # A view that is this well aligned with an axis of its frame is taken to look along that axis.
 _MIN_PITCH = 1e-3  # This is the smallest angle, in radians, between two cells.
+_CHANNELS = np.arange(3)[:, None]
 _NO_MOTION = np.eye(4)
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -74,7 +75,7 @@ class Projection:
 
 def rays_of(cloud: Cloud, points: np.ndarray | slice) -> np.ndarray:
     """Return the rays to the points with these flat indices. Those of points that are no returns are NaN."""
-    given = np.array(take(cloud.xyz.reshape(-1, 3), points).T, order="C")
+    given = channels_of(cloud.xyz, points)
     with np.errstate(all="ignore"):
         reach = np.abs(given).sum(0)
         if cloud.viewpoint is not None:
@@ -87,16 +88,18 @@ def rays_of(cloud: Cloud, points: np.ndarray | slice) -> np.ndarray:
 def valid_rays(cloud: Cloud, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Sample at most so many of a cloud's points. Return the flat indices of those that are returns, and their rays."""
     points = _even_sample(cloud.size, most)
-    rays = rays_of(cloud, points)
+    rays = rays_of(cloud, points if cloud.size > most else slice(None))
     with np.errstate(over="ignore"):
         squared_range = np.square(rays).sum(0)
     kept = np.flatnonzero((squared_range > 0) & (squared_range < np.inf))
     return points.take(kept), rays.take(kept, axis=1)
 
 
-def take(rows: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
-    """Return `rows[which]`. For an array of indices, `ndarray.take` is several times faster than indexing."""
-    return rows[which] if isinstance(which, slice) else rows.take(which, axis=0)
+def channels_of(values: np.ndarray, points: np.ndarray | slice) -> np.ndarray:
+    """Return a (3, n) copy of the coordinates or the colours of the points with these flat indices."""
+    if isinstance(points, slice):
+        return np.array(values.reshape(-1, 3)[points].T, order="C")
+    return values.take(3 * points + _CHANNELS)  # Taking whole rows, and transposing them, is several times slower.
 
 
 def move_rays(transform: np.ndarray, rays: np.ndarray) -> np.ndarray:

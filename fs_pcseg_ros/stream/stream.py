@@ -31,7 +31,7 @@ from .tracked import Tracked
 KeyFrames = Literal["auto", "all"]
 
 KEY_FRAME_PERIOD = 0.5  # A key frame is due after so many seconds, even if nothing has changed.
-_MAX_NOVELTY = 0.17  # One is also due when the unseen and the unexplained shares of a frame add up to this.
+_MAX_NOVELTY = 0.28  # One is also due when the unseen and the unexplained shares of a frame add up to this.
 _MAX_UNEXPLAINED = 0.3  # A frame of which more is unexplained waits for the model, even beside an executor.
 _MAX_SURPRISE = 0.1  # So does one in which that share has grown by more than this since the frame before.
 _MAX_AGE = 3.0  # So does one that comes more seconds than this after the latest key frame.
