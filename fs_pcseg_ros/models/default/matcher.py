@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...geometry.chunks import CHUNK, pad_rows
 from ...geometry.scene import SceneKind, SceneStats
 from ..support import Rows, Support
 from .config import Blend, MatcherConfig
@@ -23,8 +24,16 @@ class _Linear(NamedTuple):
     def __call__(self, parts: Rows) -> Tensor:
         margins = self.bias.flatten()
         for part, weight in zip(parts, self.weights, strict=False):
-            margins = margins + part @ weight
+            margins = margins + _product(part, weight)
         return margins if len(self.bias) == 1 else torch.maximum(*margins.chunk(2, 1))
+
+
+def _product(rows: Tensor, weight: Tensor) -> Tensor:
+    """`rows @ weight`, on a CPU in whole chunks. oneDNN compiles a kernel for each shape, and keeps a thousand."""
+    if not rows.is_cpu:
+        return rows @ weight
+    *whole, rest = rows.split(CHUNK)
+    return torch.cat([chunk @ weight for chunk in (*whole, pad_rows(rest, CHUNK))])[: len(rows)]
 
 
 class Matcher:
