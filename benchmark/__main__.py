@@ -5,6 +5,7 @@ On a GPU it first checks the results against the CPU's, and exits with 1 if they
 
 import argparse
 from collections.abc import Iterator
+from importlib import import_module
 from importlib.util import find_spec
 
 import torch
@@ -17,12 +18,18 @@ from .measuring import HEADING, Setup
 
 
 def node(setup: Setup) -> Iterator[str]:
-    if not (find_spec("rclpy") and find_spec("fs_pcseg_ros.srv")):
-        yield "needs ROS, and this package installed"
-        return
-    from .node import through_the_node
+    return _with_ros("through_the_node", setup)
 
-    yield from through_the_node(setup)
+
+def node_rate(setup: Setup) -> Iterator[str]:
+    return _with_ros("moving_camera", setup)
+
+
+def _with_ros(name: str, setup: Setup) -> Iterator[str]:
+    if find_spec("rclpy") and find_spec("fs_pcseg_ros.srv"):
+        yield from getattr(import_module(".node", __package__), name)(setup)
+    else:
+        yield "needs ROS, and this package installed"
 
 
 SECTIONS = {
@@ -38,6 +45,7 @@ SECTIONS = {
         commands.commands,
         streams.moving_camera,
         streams.object_map,
+        node_rate,
         node,
         library.buildings,
         training.training,

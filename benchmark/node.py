@@ -21,26 +21,25 @@ _STAGES = ("decode and TF", "segment", "publish")
 
 
 def through_the_node(setup: Setup) -> Iterator[str]:
-    with robot_on_loopback(setup) as robot:
-        yield _moving_camera(robot)
     for name in ("640x480", "640x480, no colour", "1280x720"):
         yield _without_transport(name)
         with robot_on_loopback(setup) as robot:
             yield from _measure(robot, name)
 
 
-def _moving_camera(robot: Robot) -> str:
+def moving_camera(setup: Setup) -> Iterator[str]:
     """Consecutive frames, whose labels can be carried. The other rows' frames are unrelated, so all are key frames."""
     lesson, clouds = workloads.camera_path()
-    robot.teach(lesson)
-    robot.spin_until(robot.camera.get_subscription_count)
     there = [camera_message(cloud) for cloud in clouds]
-    with robot.streaming(there + there[::-1]):
-        robot.pause(2)
-        robot.delays.clear()
-        robot.pause(_STREAMING)
-    rate = f"{len(robot.delays) / _STREAMING:.1f} Hz out"
-    return row(f"640x480, a moving camera at {RATE:.0f} Hz", robot.delays, resident(robot.process.pid), rate)
+    with robot_on_loopback(setup) as robot:
+        robot.teach(lesson)
+        robot.spin_until(robot.camera.get_subscription_count)
+        with robot.streaming(there + there[::-1]):
+            robot.pause(2)
+            robot.delays.clear()
+            robot.pause(_STREAMING)
+        note = f"{len(robot.delays) / _STREAMING:.1f} Hz out, {robot.reported['key frame (ms)']} ms a key frame"
+        yield row(f"640x480, a moving camera at {RATE:.0f} Hz", robot.delays, resident(robot.process.pid), note)
 
 
 def _without_transport(name: str) -> str:
