@@ -5,8 +5,9 @@ uint32 class_id
 string class_name
 float32 score                       # The probability that the whole object is right.
 uint32 num_points
-geometry_msgs/Pose pose             # The box's centre and axes. They follow an object that lies tilted.
+geometry_msgs/Pose pose             # The box's centre and axes. On a table top they follow a tilted object.
                                     # Its z is the axis nearest to up, and its x runs along the longer other side.
+                                    # In the object map, every box is upright.
 geometry_msgs/Vector3 size          # In metres.
 geometry_msgs/Vector3 velocity      # Over the ground, in metres a second along the axes of the header's frame.
 builtin_interfaces/Time last_seen   # In the object map, when it was last seen. Elsewhere it is zero.
