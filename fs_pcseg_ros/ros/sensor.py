@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from ..stream import Stream
+from ..stream.clock import MAX_STEP_BACK
 from ..stream.sweeps import Sweeps
 from .frame import Frame
 from .gaps import Gaps
@@ -14,7 +15,6 @@ from .recent import RecentFrames
 from .result import FrameReport
 from .scheduler import Mailbox
 
-_JUMP = 1.0  # A stamp so many seconds before the previous one shows that a bag or a simulation has started over.
 _CONCURRENT = 2.0  # Sensors whose latest frames arrived within so many seconds of each other are both streaming.
 _DOUBT_FRAMES = 9  # Whether "up" is in doubt is judged over so many frames, since a single view may mislead.
 
@@ -61,7 +61,7 @@ class Sensor:
 
     def has_started_over(self, frame: Frame) -> bool:
         """Return whether the sensor's clock has jumped back between its latest frame and this one."""
-        return frame.seconds < self._last_stamp - _JUMP
+        return frame.seconds < self._last_stamp - MAX_STEP_BACK
 
     def receive(self, frame: Frame, keep_history: bool) -> None:
         """Take note of a frame. Even one that is later dropped can be clicked on, or be merged with another sweep."""
