@@ -7,11 +7,12 @@ from itertools import cycle, islice
 import numpy as np
 
 from fs_pcseg_ros import Cloud, Segmenter
+from fs_pcseg_ros.runtime.device import clock
 from fs_pcseg_ros.runtime.timing import metered
 from fs_pcseg_ros.scenes import Scene
 
 from . import workloads
-from .measuring import Setup, apart, clock, peak_memory, row, seconds_of
+from .measuring import Setup, apart, peak_memory, row, seconds_of
 
 _SECONDS, _MOST_RUNS = 6.0, 300  # for each row, once every query has had its turn
 PAPERS = ("protonet", "attmpti", "capsule", "scat")

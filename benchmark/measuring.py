@@ -1,7 +1,6 @@
 """Clocks, memory gauges and the rows of the report."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -10,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+
+from fs_pcseg_ros.runtime.device import clock
 
 T = TypeVar("T")
 HEADING = f"{'':46}{'runs':>5}{'p50 ms':>10}{'p99 ms':>10}{'peak GB':>9}"
@@ -23,13 +24,6 @@ class Setup(NamedTuple):
 def row(name: str, seconds: Sequence[float], memory: float | None = None, note: str = "") -> str:
     p50, p99 = 1000 * np.percentile(seconds, (50, 99))
     return f"{name:46}{len(seconds):5}{p50:10.1f}{p99:10.1f}{'' if memory is None else f'{memory:.2f}':>9}  {note}"
-
-
-def clock(device: torch.device) -> float:
-    """The time, once the device has finished all that it was given."""
-    if device.type == "cuda":
-        torch.cuda.synchronize(device)
-    return time.perf_counter()
 
 
 def seconds_of(call: Callable[[], object], device: torch.device) -> float:

@@ -183,15 +183,18 @@ class Segmenter:
 
     @torch.inference_mode()
     def warm_up(self) -> None:
-        """Do now what would otherwise slow the first frames. It never downloads anything."""
+        """Do now what would otherwise slow the first frame. It never downloads anything.
+
+        A GPU's graphs depend on the sensor, so they are captured during the first frames, when their shapes repeat.
+        """
         self.pipeline.model.warm_up()
-        wall = np.stack([*np.mgrid[-1:1:0.02, -1:1:0.02], np.ones((100, 100))], -1)
-        for xyz, pose in ((wall, None), (wall, np.eye(4)), (wall[..., ::-1], None)):  # each way of finding "up"
-            self.encode(Cloud(xyz, pose=pose), voxel_size=ROOM_VOXEL_SIZE)
+        wall = np.stack([*np.mgrid[-1:1:0.02, -1:1:0.02], np.ones((100, 100))], -1).reshape(-1, 3)
+        self.encode(Cloud(wall), voxel_size=ROOM_VOXEL_SIZE)
 
     def close(self) -> None:
-        """Release the store. Everything in it has been committed already."""
+        """Release the store, in which everything has been committed already, and a GPU's graphs with their memory."""
         self.supports.close()
+        self.pipeline.graphs.close()
 
     def _prepared(self, cloud: Cloud | Encoded) -> Encoded:
         if not isinstance(cloud, Encoded):

@@ -37,6 +37,5 @@ def test_scores_spread_along_a_surface_and_not_around_a_corner(segmenter):
     smooth, surface = Smoother(SmoothingConfig(), scores.device), segmenter.pipeline.features(encoded).surface
     smoothed = smooth(scores, surface)
     assert iou(scores[:, 0] > 0, on_floor) < 0.8 and iou(smoothed[:, 0] > 0, on_floor) > 0.9
-    assert torch.allclose(smooth(scores, surface._replace(graphed=True)), smoothed, atol=1e-5)
     constant = smooth(torch.full_like(scores, 0.7), surface)
     torch.testing.assert_close(constant[1:], torch.full_like(scores[1:], 0.7), atol=1e-3, rtol=0)

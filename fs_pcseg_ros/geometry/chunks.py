@@ -3,37 +3,60 @@
 Voxels are in Morton order, so each run of 2048 is a compact piece of the scene.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
+from ..runtime.graphs import Padded
+
 CHUNK = 2048
 BATCH = 32 * CHUNK  # rows that are worked on at once
-CPU_BATCH = 2 * CHUNK  # rows that a CPU works on at once, so that intermediate results stay in its cache
+CPU_BATCH = 4 * CHUNK  # rows that a CPU works on at once, so that intermediate results stay in its cache
+
+_GRAPHED_CHUNKS = (4, 8, 16, 32, 64, 128)
+_SHRINKS = (3, 2)  # From level to level, dense surfaces shrink by about four, and a lidar's rings by just over two.
+_LEAST_ROWS = 128
 
 
 def count_chunks(rows: int) -> int:
     return -(-rows // CHUNK)
 
 
-def bucket(rows: int, unit: int = 32) -> int:
-    """The padded length for `rows`: 1, 2, 3, 4, 6, 8, 12, ... units, and then whole batches.
+def bucket(rows: int, unit: int = 32, bits: int = 2) -> int:
+    """Round `rows` up to whole units with so many leading `bits`: for two, to 1, 2, 3, 4, 6, 8, 12, ... units.
 
     There are few such lengths, because oneDNN compiles its kernels anew for each shape.
     """
-    step = min(CPU_BATCH, max(unit, 1 << max(0, (rows - 1).bit_length() - 2)))
+    step = min(2 * CHUNK, max(unit, 1 << max(0, (rows - 1).bit_length() - bits)))
     return max(64, -(-rows // step) * step)
+
+
+def capacities(sizes: Sequence[int]) -> tuple[int, ...] | None:
+    """Return the rows to which a GPU pads levels of these sizes, or None if they keep it busy without a graph.
+
+    There are few choices, because each one needs graphs of its own.
+    """
+    choices = (
+        tuple(max(_LEAST_ROWS, -(-chunks * CHUNK // shrink**depth // 64) * 64) for depth in range(len(sizes)))
+        for chunks in _GRAPHED_CHUNKS
+        for shrink in _SHRINKS
+    )
+    fitting = [rows for rows in choices if all(size <= most for size, most in zip(sizes, rows, strict=True))]
+    return min(fitting, key=sum, default=None)
 
 
 def pad_rows(rows: Tensor, length: int) -> Tensor:
     """Append zeros, which in an index table refer to the null row."""
-    return torch.nn.functional.pad(rows, (0, 0) * (rows.dim() - 1) + (0, length - len(rows)))
+    return Padded(rows, length).resolve()
 
 
-def in_batches(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """Apply a row-wise `function` to a batch of rows at a time. On a GPU, a sensor's frame fits in one batch."""
-    most = CPU_BATCH if tensors[0].is_cpu else BATCH
+def in_batches(function: Callable[..., Tensor], *tensors: Tensor, scale: int = 1) -> Tensor:
+    """Apply a row-wise `function` to a batch of rows at a time. On a GPU, a sensor's frame fits in one batch.
+
+    `scale` makes the batches that many times longer, for rows that take little memory.
+    """
+    most = scale * (CPU_BATCH if tensors[0].is_cpu else BATCH)
     if len(tensors[0]) <= most:
         return function(*tensors)
     return torch.cat([function(*batch) for batch in zip(*(t.split(most) for t in tensors), strict=True)])

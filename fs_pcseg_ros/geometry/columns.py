@@ -1,7 +1,7 @@
 """The papers' blocks: columns of a scene, unbounded in height, as chunks of at most 2048 points."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from .chunks import BATCH, CHUNK
 
 CHANNELS = 9  # of a block's inputs
 NO_COLOUR = 0.5  # the grey that stands in for missing colour
+_MOST_BYTES = 512 << 20  # A batch may need so many, unless it is a single block.
 
 
 class Blocks(NamedTuple):
@@ -62,10 +63,13 @@ class Columns:
         sizes = self._order.new_tensor(self._sizes)
         return sizes.new_full((len(self.xyz),), -1).index_copy_(0, self._order, torch.repeat_interleave(sizes))
 
-    def batches(self, rgb: Tensor | None = None) -> Iterator[tuple[Tensor, Blocks]]:
+    def batches(
+        self, rgb: Tensor | None = None, bytes_per_block: Callable[[int], int] = lambda points: 1
+    ) -> Iterator[tuple[Tensor, Blocks]]:
         """Chunks of like length, with their (B, n) voxels.
 
-        A CPU is fastest on what fits its cache, and a GPU on few batches.
+        A CPU is fastest on what fits its cache, and a GPU on few batches. `bytes_per_block` says how much memory
+        the caller will need for a block of so many points.
         """
         step, most = (CHUNK // 4, BATCH) if self.xyz.is_cuda else (CHUNK // 16, CHUNK)
         lengths = (step, CHUNK) if self.xyz.is_cuda else range(step, CHUNK + 1, step)
@@ -75,7 +79,8 @@ class Columns:
         for length, alike in groupby(lengths[bisect_left(lengths, size)] for size in sorted(self._sizes)):
             count = len(list(alike))
             position = torch.arange(length, device=sizes.device)
-            for chunks in by_size[done : done + count, None].split(most // length):
+            blocks = max(1, min(most // length, _MOST_BYTES // bytes_per_block(length)))
+            for chunks in by_size[done : done + count, None].split(blocks):
                 rows = self._order[starts[chunks] + position % sizes[chunks]]
                 colour = None if rgb is None else rgb[rows]
                 yield rows, Blocks.of(from_corner(self.xyz[rows]), colour, position < sizes[chunks])

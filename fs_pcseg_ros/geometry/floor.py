@@ -3,9 +3,6 @@
 import torch
 from torch import Tensor
 
-from ..runtime.graphs import Graphed
-from .points import SAMPLE
-
 _OUTLIER_SHARE = 0.01  # of the points lie below the floor's height, and as many above the top's
 _SEARCHED_SHARE = 0.4  # of the points, from the lowest up, are searched for the floor's layer
 _MIN_LAYER_SHARE = 0.03  # of the points make a layer
@@ -26,7 +23,29 @@ def floor_height(sample: Tensor, up: Tensor) -> Tensor:
     It is a low quantile of the heights. Points far below a wide, flat layer are left out first: they are reflections,
     pits, stairs or noise.
     """
-    return (_graphed_floor_height if len(sample) == SAMPLE else _floor_height)(sample, up)
+    count = len(sample)
+    radius = sample.norm(dim=1).median()
+    all_heights = sample @ up
+    heights, order = all_heights.topk(1 + int(_SEARCHED_SHARE * count), largest=False)
+
+    # Each of the lowest points is tried as the underside of a layer, and the fullest layer is taken.
+    undersides = heights[: 1 + int(_MAX_SHARE_BELOW * count)]
+    thickness = (_RELATIVE_THICKNESS * radius).clamp(*_THICKNESS_LIMITS)
+    sizes = torch.searchsorted(heights, undersides + thickness) - torch.arange(len(undersides), device=up.device)
+    size, first = sizes.max(0, keepdim=True)
+    underside = heights.index_select(0, first)
+
+    weights = ((heights >= underside) & (heights < underside + thickness)) / size.clamp_min(1)
+    lowest = sample.index_select(0, order)
+    variance = weights @ (lowest - lowest.T @ weights).square().sum(1)
+    is_wide = (size >= _MIN_LAYER_SHARE * count) & (variance > _MIN_LAYER_RADIUS**2)
+    below = torch.searchsorted(heights, underside - thickness / 2)
+    just_above = torch.searchsorted(heights, underside + 2 * thickness) - first - size
+    bears_a_scene = (all_heights > underside + _SCENE_HEIGHT).float().mean() > _MIN_SCENE_SHARE
+    is_floor = is_wide & bears_a_scene & (size > _MIN_CONTRAST * torch.maximum(below, just_above))
+
+    left_out = torch.searchsorted(heights, underside - _STRAY_DEPTH * thickness) * is_floor
+    return heights.index_select(0, left_out + int(_OUTLIER_SHARE * count))[0]
 
 
 def top_height(sample: Tensor, up: Tensor) -> Tensor:
@@ -43,32 +62,3 @@ def height_entropy(ascending: Tensor, resolution: float = 1e-3) -> Tensor:
     step = min(_ENTROPY_NEIGHBOURS, count - 1)
     gaps = ascending[:, step:] - ascending[:, : count - step]
     return (gaps + resolution).log().mean(1)
-
-
-def _floor_height(sample: Tensor, up: Tensor) -> Tensor:
-    count = len(sample)
-    radius = sample.norm(dim=1).median()
-    all_heights = sample @ up
-    heights, order = all_heights.topk(1 + int(_SEARCHED_SHARE * count), largest=False)
-
-    # Each of the lowest points is tried as the underside of a layer, and the fullest layer is taken.
-    undersides = heights[: 1 + int(_MAX_SHARE_BELOW * count)]
-    thickness = (_RELATIVE_THICKNESS * radius).clamp(*_THICKNESS_LIMITS)
-    sizes = torch.searchsorted(heights, undersides + thickness) - torch.arange(len(undersides), device=up.device)
-    size, first = sizes.max(0, keepdim=True)
-    underside = heights.index_select(0, first)
-
-    weights = ((heights >= underside) & (heights < underside + thickness)) / size.clamp_min(1)
-    lowest = sample.index_select(0, order)
-    variance = weights @ (lowest - weights @ lowest).square().sum(1)
-    is_wide = (size >= _MIN_LAYER_SHARE * count) & (variance > _MIN_LAYER_RADIUS**2)
-    below = torch.searchsorted(heights, underside - thickness / 2)
-    just_above = torch.searchsorted(heights, underside + 2 * thickness) - first - size
-    bears_a_scene = (all_heights > underside + _SCENE_HEIGHT).float().mean() > _MIN_SCENE_SHARE
-    is_floor = is_wide & bears_a_scene & (size > _MIN_CONTRAST * torch.maximum(below, just_above))
-
-    left_out = torch.searchsorted(heights, underside - _STRAY_DEPTH * thickness) * is_floor
-    return heights.index_select(0, left_out + int(_OUTLIER_SHARE * count))[0]
-
-
-_graphed_floor_height = Graphed(_floor_height)

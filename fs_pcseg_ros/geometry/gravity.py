@@ -15,8 +15,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..runtime.device import upload
-from ..runtime.graphs import Graphed
+from ..runtime.device import exact_product
+from ..runtime.graphs import NO_GRAPHS
+from ..runtime.transfers import upload
 from .constants import axes
 from .conventions import Convention
 from .floor import height_entropy
@@ -121,16 +122,15 @@ def find_gravity(
     """Align a cloud. `last_up` is a hint from the frame before, and is used only if there is no `pose`."""
     sample = points.larger_sample(_LARGE_SAMPLE) if scene.is_large_scan else points.sample
     device = sample.device
-    is_graphed = len(sample) == SAMPLE
+    graphs = NO_GRAPHS if scene.is_large_scan else points.graphs
     if pose is not None:
         known = upload(np.array([max(scene.radius, _MIN_RADIUS), *pose[2, :3]], np.float32), device)
-        rotation = (_graphed_align_walls if is_graphed else _align_walls)(sample, known)
-        return Gravity(rotation, in_doubt=torch.tensor(False))
+        return Gravity(graphs.run(_align_walls, sample, known), in_doubt=torch.tensor(False))
 
     convention = Convention.of(scene)
     clues = upload(_Clues.pack(scene, convention, last_up), device)
     inputs = (sample, points.viewpoint, convention.usual_ups(device), cue_weights(scene, device), clues)
-    return Gravity(*(_graphed_estimate if is_graphed else _estimate)(*inputs))
+    return Gravity(*graphs.run(_estimate, *inputs))
 
 
 def _align_walls(sample: Tensor, known: Tensor) -> Tensor:
@@ -157,15 +157,11 @@ def _estimate(
     return _wall_frame(patches, up), in_doubt
 
 
-_graphed_align_walls = Graphed(_align_walls)
-_graphed_estimate = Graphed(_estimate)
-
-
 def _vote(patches: Patches, usual: Tensor, hint: Tensor) -> Tensor:
     """The direction of the `usual` table that most patches are square to, whether as floors or as walls."""
     directions = usual[:, :3]
     plausibility = usual[:, 3]
-    squared_cosines = (directions @ patches.normals.T) ** 2
+    squared_cosines = exact_product(directions, patches.normals.T) ** 2
     level = torch.exp((squared_cosines - 1) / _VOTE_TOLERANCE)
     plumb = torch.exp(-squared_cosines / _VOTE_TOLERANCE)
     votes = (level + _WALL_VOTE * plumb) @ patches.flatness + _BASE_VOTES
@@ -179,7 +175,7 @@ def _refine(patches: Patches, up: Tensor) -> Tensor:
         cosines = patches.normals @ up
         level = patches.flatness * torch.exp((cosines**2 - 1) / tolerance)
         plumb = patches.flatness * torch.exp(-(cosines**2) / tolerance)
-        pull = (cosines * (level - plumb)) @ patches.normals
+        pull = patches.normals.T @ (cosines * (level - plumb))
         stiffness = level.sum() + _WALL_STIFFNESS * plumb.sum() + _DAMPING
         up = normalize(up + (pull - (pull @ up) * up) / stiffness, dim=0)
     return up
@@ -232,6 +228,6 @@ def _snap_to_axis(sample: Tensor, up: Tensor, radius: Tensor) -> Tensor:
     is_terrain = radius > _MAX_SCAN_RADIUS
     axis = torch.where(up.abs() > torch.where(is_terrain, _TERRAIN_COSINE, _LEVEL_COSINE), up.sign(), 0)
     margin = torch.where(is_terrain, _TERRAIN_ENTROPY, _LEVEL_ENTROPY)
-    heights = torch.stack([axis, up]) @ sample.T / radius
+    heights = exact_product(torch.stack([axis, up]), sample.T) / radius
     of_axis, of_estimate = height_entropy(heights.sort().values)
     return torch.where(axis.any() & (of_axis < of_estimate + margin), axis, up)

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from ..runtime.device import exact_product
 from .planes import fit_planes, moments, normals_of
 from .points import SAMPLE
 
@@ -30,9 +32,11 @@ def fit_patches(sample: Tensor, cloud_radius: float | Tensor) -> Patches:
     of_point = moments(sample.T)
     squared_lengths = of_point[4:7].sum(0)
     # |a - b|^2 < r^2 is tested as |b|^2 - 2 a.b < r^2 - |a|^2, which needs only one matrix.
-    inside = torch.addmm(squared_lengths, sample[:_PATCHES], of_point[1:4], alpha=-2)
+    inside = exact_product(
+        pad(-2 * sample[:_PATCHES], (0, 1), value=1), torch.cat([of_point[1:4], squared_lengths[None]])
+    )
     inside.lt_(radius**2 - squared_lengths[:_PATCHES, None])
-    sums = (inside @ of_point.T).T.contiguous()
+    sums = exact_product(of_point, inside.T)
     planes = fit_planes(sums, blur=1e-6)
     has_normal = (planes.breadth > _MIN_BREADTH) & (sums[0] >= _MIN_POINTS)
     flatness = torch.exp(-((planes.thickness / (_FLAT_THICKNESS * radius)) ** 2))

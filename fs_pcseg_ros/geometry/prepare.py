@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from ..runtime.timing import stage
-from .gravity import find_gravity
+from ..runtime.transfers import Download
+from .gravity import Gravity, find_gravity
 from .points import Points
 from .pyramid import Pyramid, build_pyramid
 from .scene import SceneStats, measure_scene
@@ -26,7 +27,21 @@ class Prepared:
     @cached_property
     def pyramid(self) -> Pyramid:
         with stage("pyramid"):
-            return build_pyramid(self.voxels)
+            return build_pyramid(self.voxels, self.points.graphs)
+
+    @property
+    def host(self) -> "Prepared":
+        """The same cloud on the host, for work that is made of many small steps which depend on each other."""
+        return self._host_copy if self.points.given.is_cuda else self
+
+    @cached_property
+    def _host_copy(self) -> "Prepared":
+        tables = Download((self.voxels, self.pyramid))
+        points = self.points.host
+        voxels, pyramid = tables.result()
+        copy = Prepared(points, self.scene, voxels)
+        vars(copy)["pyramid"] = pyramid
+        return copy
 
     @cached_property
     def first_points(self) -> Tensor:
@@ -43,7 +58,12 @@ class Aligned:
     points: Points
     scene: SceneStats
     rotation: Tensor  # (3, 3) from the cloud's frame to one whose z is up
-    up_in_doubt: Tensor  # () whether the scene suggests that up is another way
+    host_gravity: Download[Gravity]
+
+    @property
+    def up_in_doubt(self) -> bool:
+        """Whether the scene suggests that up is another way."""
+        return bool(self.host_gravity.result().in_doubt)
 
     def grid(self, voxel_size: float) -> Grid:
         with stage("gravity"):
@@ -59,7 +79,7 @@ def align(points: Points, pose: np.ndarray | None, last_up: np.ndarray | None = 
     with stage("gravity"):
         scene = measure_scene(points)
         gravity = find_gravity(points, scene, pose, last_up)
-        return Aligned(points, scene, rotation=gravity.rotation, up_in_doubt=gravity.in_doubt)
+        return Aligned(points, scene, rotation=gravity.rotation, host_gravity=Download(gravity))
 
 
 def prepare(

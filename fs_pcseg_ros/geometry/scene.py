@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..runtime.transfers import to_host
 from .points import Points
 from .units import check_metres
 
@@ -74,69 +76,84 @@ class SceneStats:
         return SceneKind.SCAN if self.voxel_size <= ROOM_VOXEL_SIZE else SceneKind.SWEEP
 
 
+class _Measures(NamedTuple):
+    """What is measured of a cloud's sample on the device. All but the first are single numbers."""
+
+    direction: Tensor  # (3,) of the mean ray from the viewpoint
+    radius: Tensor
+    outer_share: Tensor
+    range: Tensor
+    bias: Tensor
+    elevation: Tensor
+    low_rays: Tensor
+    one_view: Tensor
+    coloured: Tensor
+
+
 def measure_scene(points: Points) -> SceneStats:
     """Measure a cloud that has a valid point, waiting for the device once.
 
     Raises:
         InputError: if the cloud cannot be in metres.
     """
-    distances = points.sample.norm(dim=1)
-    median_distance = distances.median()
-    offsets = points.sample - points.viewpoint
-    ranges = offsets.norm(dim=1)
-    rays = normalize(offsets, dim=1)
-    mean_ray = rays.mean(0)
-    direction = normalize(mean_ray, dim=0)
+    colours = None if points.rgb is None else points.rgb[points.sample_index]
+    measured = to_host(points.graphs.run(_measure, points.sample, points.viewpoint, colours, points.is_organised))
+    x, y, z = measured.direction.tolist()
 
-    on_device = {
-        "radius": median_distance,
-        "outer_share": (distances > _MIN_SWEEP_TAIL * median_distance).float().mean(),
-        "range": ranges.median(),
-        "bias": mean_ray.norm(),
-        "elevation": rays.square().mean(0).amin(),
-        "low_rays": (rays[:, 2] < _LOW_RAY_SINE).float().mean(),
-        "one_view": _is_one_view(points, rays, direction, ranges, median_distance).float(),
-        "coloured": _is_coloured(points).float(),
-    }
-    x, y, z, *values = torch.stack([*direction, *on_device.values()]).tolist()
-    measured = dict(zip(on_device, values, strict=True))
+    radius = float(measured.radius)
+    fills_view = float(measured.bias) < math.cos(_MIN_FULL_VIEW)
+    is_optical_frame = bool(measured.one_view) and fills_view and abs(z) > AXIS_COSINE
+    check_metres(points, radius, camera_range=float(measured.range) if is_optical_frame else 0)
 
-    radius = measured["radius"]
-    fills_view = measured["bias"] < math.cos(_MIN_FULL_VIEW)
-    is_optical_frame = measured["one_view"] and fills_view and abs(z) > AXIS_COSINE
-    check_metres(points, radius, camera_range=measured["range"] if is_optical_frame else 0)
-
-    is_view = measured["one_view"] and measured["range"] < _MAX_CAMERA_RANGE
-    is_even = measured["outer_share"] < _OUTER_SHARE and not points.is_organised
+    is_view = bool(measured.one_view) and float(measured.range) < _MAX_CAMERA_RANGE
+    is_even = float(measured.outer_share) < _OUTER_SHARE and not points.is_organised
     is_large = radius > _MIN_LARGE_RADIUS and points.count > _MIN_LARGE_POINTS
     is_large_scan = is_large and not is_view and (is_even or points.count > _MAX_SWEEP_POINTS)
-    is_around = measured["bias"] < _MAX_SWEEP_BIAS and not is_view and not is_large_scan
-    in_belt = measured["elevation"] < _MAX_SWEEP_ELEVATION
+    is_around = float(measured.bias) < _MAX_SWEEP_BIAS and not is_view and not is_large_scan
+    in_belt = float(measured.elevation) < _MAX_SWEEP_ELEVATION
     return SceneStats(
         radius=radius,
         view_direction=(x, y, z) if is_view else None,
-        coloured=bool(measured["coloured"]),
+        coloured=bool(measured.coloured),
         voxel_size=_auto_voxel_size(radius, points.count),
         fills_view=fills_view,
         is_belt=is_around and in_belt,
-        is_dome=is_around and not in_belt and measured["low_rays"] < _MAX_LOW_RAYS,
+        is_dome=is_around and not in_belt and float(measured.low_rays) < _MAX_LOW_RAYS,
         is_large_scan=is_large_scan,
     )
 
 
-def _is_coloured(points: Points) -> Tensor:
+def _measure(sample: Tensor, viewpoint: Tensor, colours: Tensor | None, is_organised: bool) -> _Measures:
+    distances = sample.norm(dim=1)
+    radius = distances.median()
+    offsets = sample - viewpoint
+    ranges = offsets.norm(dim=1)
+    rays = normalize(offsets, dim=1)
+    mean_ray = rays.mean(0)
+    direction = normalize(mean_ray, dim=0)
+    return _Measures(
+        direction=direction,
+        radius=radius,
+        outer_share=(distances > _MIN_SWEEP_TAIL * radius).float().mean(),
+        range=ranges.median(),
+        bias=mean_ray.norm(),
+        elevation=rays.square().mean(0).amin(),
+        low_rays=(rays[:, 2] < _LOW_RAY_SINE).float().mean(),
+        one_view=_is_one_view(rays, direction, ranges, radius, is_organised),
+        coloured=radius.new_zeros(()) if colours is None else _is_coloured(colours),
+    )
+
+
+def _is_coloured(colours: Tensor) -> Tensor:
     """(): whether the points differ in colour, by more than an unlit camera's noise."""
-    if points.rgb is None:
-        return points.valid.new_zeros(())
-    colours = points.rgb[points.sample_index]
     lit_share = (colours.amax(1) >= DARK_LEVEL).float().mean()
     return (colours != colours[:1]).any() & (lit_share >= _MIN_LIT_SHARE)
 
 
-def _is_one_view(points: Points, rays: Tensor, direction: Tensor, ranges: Tensor, radius: Tensor) -> Tensor:
+def _is_one_view(rays: Tensor, direction: Tensor, ranges: Tensor, radius: Tensor, is_organised: bool) -> Tensor:
     """(): whether a camera at the viewpoint could have seen the points: they lie in a cone, and none hides another."""
     in_cone = (rays @ direction > _CAMERA_CONE_COSINE).float().mean() > _MIN_SHARE_IN_CONE
-    if points.is_organised:
+    if is_organised or (rays.is_cpu and not in_cone):  # A GPU would have to be waited for.
         return in_cone
     rays = rays - direction  # float32 resolves the small differences better
     nearby = torch.cdist(rays[:_OCCLUSION_PROBES], rays).topk(min(_NEARBY_RAYS, len(rays)), largest=False).indices

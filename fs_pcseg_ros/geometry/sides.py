@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..runtime.device import exact_product
 from .constants import per_device
 from .floor import height_entropy
 from .scene import SceneStats
@@ -122,7 +123,7 @@ def measure_sides(sample: Tensor, ups: Tensor, radius: Tensor, viewpoint: Tensor
         ups: (6, 3) three perpendicular directions, and then their opposites.
         view_direction: (3,), which is zeros if the cloud is not a view.
     """
-    along = ups @ sample[:_POINTS].T
+    along = exact_product(ups, sample[:_POINTS].T)
     ascending = along[:3].sort().values
     outliers = int(_OUTLIER_SHARE * along.shape[1])
     bottom = torch.cat([ascending[:, outliers], -ascending[:, -1 - outliers]])

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..runtime.device import exact_product
+from ..runtime.transfers import to_host
 from .floor import floor_height, top_height
-from .points import Points
+from .points import Points, Sample
 from .units import wrong_unit
 
 BITS = 21  # for each axis; at 1 cm, the grid reaches 10 km each way
@@ -18,6 +20,9 @@ _HALF = 1 << (BITS - 1)
 _REACH = _HALF - 2  # voxels from the grid's origin; this leaves room for every voxel's neighbours
 _STEP_BITS = 8  # positions in a voxel are summed as integers, which gives the same sum in any order on any device
 _STEPS = 1 << _STEP_BITS
+_GRAPHED_VOXELS = 1 << 16  # A GPU makes room for so many before it knows their number.
+
+DEPTH = 6  # The pyramid has cells of 1, 2, 4, ... 32 voxels.
 
 
 class Grid(NamedTuple):
@@ -28,15 +33,13 @@ class Grid(NamedTuple):
     shift: Tensor  # (3,) where `middle` is on the grid, in voxels
     middle: Tensor  # (3,) of the cloud that it was laid for
 
-    def shift_for(self, points: Points) -> Tensor:
-        """(3,): where the middle of `points` is on the grid, in voxels."""
-        if points.middle is self.middle:
-            return self.shift
-        return self.shift + self.rotation @ (points.middle - self.middle).float() / self.size
+    def shift_for(self, middle: Tensor) -> Tensor:
+        """(3,): where another cloud's middle is on the grid, in voxels."""
+        return self.shift + self.rotation @ (middle - self.middle).float() / self.size
 
-    def codes_of_sample(self, points: Points) -> Tensor:
+    def codes_of(self, sample: Sample) -> Tensor:
         """The Morton code of each sample point's voxel, or -1 for a point beyond the grid."""
-        cells = points.sample @ self.rotation.T / self.size + self.shift_for(points)
+        cells = sample.offsets @ self.rotation.T / self.size + self.shift_for(sample.middle)
         on_grid = cells.abs().amax(1) < _REACH
         cells = torch.where(on_grid[:, None], cells, 0).floor_().long()
         return torch.where(on_grid, _morton(cells + _HALF), -1)
@@ -55,6 +58,8 @@ class Voxels:
     counts: Tensor  # (V,) points in each
     of_point: Tensor  # (N,) each input point's voxel
     top: Tensor  # () the z of the cloud's highest surface
+    level_sizes: tuple[int, ...]  # the rows of each level of the pyramid over them, from V on
+    host_grid: Grid  # the same as `grid`, on the host
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -69,7 +74,7 @@ class Voxels:
 
     def to_grid(self, relative: Tensor) -> Tensor:
         """Grid coordinates of (..., 3) points that are given relative to the cloud's middle."""
-        return relative @ self.rotation.T / self.size + self.shift
+        return exact_product(relative, self.rotation.T) / self.size + self.shift
 
     def mean(self, values: Tensor) -> Tensor:
         """(V,): the mean over each voxel of (N,) integers, one a point."""
@@ -82,39 +87,86 @@ class Voxels:
         return covered
 
 
+class _Binned(NamedTuple):
+    """The tensors of `Voxels`. There may be unused rows at their ends."""
+
+    shift: Tensor
+    codes: Tensor
+    cells: Tensor
+    centroids: Tensor
+    rgb: Tensor | None
+    counts: Tensor
+    of_point: Tensor
+    top: Tensor
+    level_sizes: Tensor
+
+
 def lay_grid(points: Points, rotation: Tensor, size: float) -> Grid:
-    """A grid around the cloud's middle that has the floor halfway up a layer of voxels."""
-    floor = floor_height(points.sample, rotation[2]) / size
+    """Lay a grid around the cloud's middle that has the floor halfway up a layer of voxels."""
+    floor = points.graphs.run(floor_height, points.sample, rotation[2]) / size
     return Grid(size, rotation, torch.nn.functional.pad(-floor[None], (2, 0)) + 0.5, points.middle)
 
 
 def voxelise(points: Points, grid: Grid, coloured: bool) -> Voxels:
-    """Gather the points into the grid's voxels.
+    """Gather the points into the grid's voxels. A camera's frame waits for the device once.
 
     Raises:
         InputError: if every point is beyond the grid.
     """
-    shift = grid.shift_for(points)
-    top = top_height(points.sample, grid.rotation[2]) / grid.size + shift[2]
+    inputs = points.given, points.valid, points.rgb if coloured else None, points.sample, points.middle, grid
+    has_room = points.graphs.is_active and points.is_organised
+    if has_room:
+        binned = points.graphs.run(_bin, *inputs, _GRAPHED_VOXELS)
+        level_sizes, host_grid = to_host((binned.level_sizes, grid))
+        has_room = int(level_sizes[0]) < _GRAPHED_VOXELS
+    if not has_room:
+        binned = _bin(*inputs, None)
+        level_sizes, host_grid = to_host((binned.level_sizes, grid))
+    count = int(level_sizes[0])
+    if count == 1:
+        raise wrong_unit(f"all of its points would be over {_REACH * grid.size:,.0f} m from its middle")
+    return Voxels(
+        grid=grid,
+        shift=binned.shift,
+        codes=binned.codes[:count],
+        cells=binned.cells[:count],
+        centroids=binned.centroids[:count],
+        rgb=None if binned.rgb is None else binned.rgb[:count],
+        counts=binned.counts[:count],
+        of_point=binned.of_point,
+        top=binned.top,
+        level_sizes=tuple(level_sizes.tolist()),
+        host_grid=host_grid,
+    )
+
+
+def _bin(
+    given: Tensor, valid: Tensor, rgb: Tensor | None, sample: Tensor, middle: Tensor, grid: Grid, rows: int | None
+) -> _Binned:
+    """Without a fixed number of `rows`, this waits for the number of voxels. With too few, all of them are filled."""
+    shift = grid.shift_for(middle)
+    top = top_height(sample, grid.rotation[2]) / grid.size + shift[2]
     limit = _REACH * _STEPS
-    steps = points.transformed(grid.rotation * (_STEPS / grid.size), shift * _STEPS).nan_to_num_(limit)
-    on_grid = (steps.clamp_(-limit, limit).abs().amax(0) < limit) & points.valid
+    by_axis = torch.sub(given.T, middle[:, None], out=shift.new_empty(3, len(given)))  # The product is faster so.
+    steps = exact_product(grid.rotation * (_STEPS / grid.size), by_axis).add_(shift[:, None] * _STEPS)
+    on_grid = (steps.nan_to_num_(limit).clamp_(-limit, limit).abs().amax(0) < limit) & valid
     steps = steps.floor_().int()
     within = steps & _STEPS - 1
     x, y, z = steps.bitwise_right_shift_(_STEP_BITS).add_(_HALF)
     keys = x.long().bitwise_left_shift_(BITS).add_(y).bitwise_left_shift_(BITS).add_(z).mul_(on_grid)
 
-    # Consecutive points of a sensor mostly share a voxel, so the sort is given one key a run.
-    runs, run_of_point = torch.cat([keys.new_zeros(1), keys]).unique_consecutive(return_inverse=True)
-    keys, voxel_of_run = runs.unique(return_inverse=True)
-    if len(keys) == 1:
-        raise wrong_unit(f"all of its points would be over {_REACH * grid.size:,.0f} m from its middle")
+    # Consecutive points of a sensor mostly share a voxel, so where it can, the sort is given one key a run.
+    keys, run_of_point = torch.cat([keys.new_zeros(1), keys]), None
+    if rows is None:
+        keys, run_of_point = keys.unique_consecutive(return_inverse=True)
+    keys, key_of_run = keys.unique(return_inverse=True) if rows is None else _unique_in_rows(keys, rows)
     cells = torch.stack([keys >> 2 * BITS, keys >> BITS, keys], 1) & (1 << BITS) - 1
     codes, order = _morton(cells).sort()
     rank = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
-    of_point = rank[voxel_of_run].index_select(0, run_of_point[1:])
+    of_run = rank.index_select(0, key_of_run)
+    of_point = of_run[1:] if run_of_point is None else of_run.index_select(0, run_of_point[1:])
     cells = cells[order] - _HALF
-    cells[0] = 0
+    cells[:1] = 0
 
     def total(values: Tensor) -> Tensor:
         """(V, C): the sum over each voxel of (C, N) integers."""
@@ -124,8 +176,23 @@ def voxelise(points: Points, grid: Grid, coloured: bool) -> Voxels:
     counts = total(on_grid[None])[:, 0]
     per_point = (1 / counts.clamp_min(1) * (counts > 0))[:, None]
     centroids = cells + (total(within) * per_point + 0.5) / _STEPS
-    rgb = total(points.rgb.T) * per_point / 255 if coloured and points.rgb is not None else None
-    return Voxels(grid, shift, codes, cells, centroids, rgb, counts, of_point, top)
+    colours = None if rgb is None else total(rgb.T) * per_point / 255
+    return _Binned(shift, codes, cells, centroids, colours, counts, of_point, top, _level_sizes(codes, counts))
+
+
+def _unique_in_rows(keys: Tensor, rows: int) -> tuple[Tensor, Tensor]:
+    """The same as `unique` with its inverse, but in a fixed number of rows. Unused ones hold the largest key."""
+    ascending, order = keys.sort()
+    row = (ascending.diff(prepend=ascending[:1]) != 0).cumsum(0).clamp_max_(rows - 1)
+    distinct = keys.new_full((rows,), torch.iinfo(keys.dtype).max).scatter_(0, row, ascending)
+    return distinct, torch.empty_like(row).scatter_(0, order, row)
+
+
+def _level_sizes(codes: Tensor, counts: Tensor) -> Tensor:
+    """(DEPTH,): the cells of each level, with the null cell. Two codes share a cell if only their low bits differ."""
+    differences = (codes[2:] ^ codes[1:-1]) * (counts[2:] > 0)
+    low_bits = 3 * torch.arange(DEPTH, device=codes.device)[:, None]
+    return 1 + (counts[1:2] > 0).sum() + (differences >> low_bits > 0).sum(1)
 
 
 def _morton(cells: Tensor) -> Tensor:

@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..runtime.device import is_lost
+from ..runtime.switches import is_enabled
+
 _log = logging.getLogger(__name__)
 
 
@@ -25,13 +28,15 @@ class WithKernel:
         return getattr(import_module(f"{self.plain.__module__}_triton"), self.plain.__name__)
 
     def __call__(self, first: Tensor, *rest: Any) -> Tensor:
-        if not (self.broken or torch.is_grad_enabled()) and runs_triton(first.device):
+        if not (self.broken or torch.is_grad_enabled()) and runs_triton(first.device) and is_enabled("triton"):
             try:
                 with torch.cuda.device_of(first):  # Triton launches on the current device
                     return self.kernel(first, *rest)
             except torch.OutOfMemoryError:
                 raise
-            except Exception as error:  # it compiles on first use, which takes a C compiler that a robot may lack
+            except Exception as error:  # It compiles on first use, which takes a C compiler that a robot may lack.
+                if first.is_cuda and (torch.cuda.is_current_stream_capturing() or is_lost(first.device)):
+                    raise  # The fault is not Triton's.
                 self.broken = True
                 _log.warning("%s runs in plain PyTorch, because Triton failed: %r", self.plain.__name__, error)
         return self.plain(first, *rest)

@@ -36,6 +36,8 @@ def load_model(
             return DefaultModel(checkpoint, device, ImageModelSource(image_model, download))
         if checkpoint.method in METHODS:
             return PaperModel(checkpoint, device)
+    except torch.OutOfMemoryError:
+        raise
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} could not be loaded as a {checkpoint.method} model: {error}") from error
     if checkpoint.method == ENCODER:

@@ -39,7 +39,10 @@ class Model(Protocol):
         """A unit vector for each voxel, and the similarity above which two voxels may belong to one object."""
 
     def affinity(self, cloud: Prepared, features: Any, a: Tensor, b: Tensor) -> Tensor:
-        """For each pair of neighbouring voxels in `a` and `b`, how likely it is that they lie on one object."""
+        """For each pair of neighbouring voxels in `a` and `b`, how likely it is that they lie on one object.
+
+        The cloud, the pairs and the result are on the host, and the features on the device.
+        """
 
     def summarise(self, cloud: Prepared, features: Any, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         """What to keep of an example. `mask` has a value for each point of the cloud."""

@@ -7,6 +7,14 @@ from torch import Tensor, nn
 
 from ..geometry.pyramid import gather
 from ..kernels.convolve import gather_linear, without_null
+from ..kernels.dense import dense
+
+
+class Dense(nn.Linear):
+    """A linear layer that takes the faster of the CPU's libraries."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return dense(values, self.weight, self.bias)
 
 
 class GatherLinear(nn.Linear):
@@ -56,9 +64,9 @@ class Residual(nn.Module):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.squeeze = nn.Linear(width, inner)
+        self.squeeze = Dense(width, inner)
         self.conv = SparseConv(inner, inner)
-        self.expand = nn.Linear(inner, width)
+        self.expand = Dense(inner, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
         return x + self.expand(self.conv(self.squeeze(self.norm(x)).relu_(), neighbours).relu_())

@@ -51,7 +51,7 @@ class Encoded:
     @property
     def up(self) -> np.ndarray | None:
         """The direction that was taken as up, in the cloud's frame."""
-        return download(self.aligned.rotation[2].clone())[0] if self.aligned else None
+        return self.aligned.host_gravity.result().rotation[2].numpy().copy() if self.aligned else None
 
     @property
     def up_in_doubt(self) -> bool:

@@ -24,7 +24,7 @@ def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
     points = np.flatnonzero(instances)
     if not len(points):
         return []
-    xyz, rotation = download(encoded.points.given, encoded.aligned.rotation)
+    xyz, rotation = download(encoded.points.host.given, encoded.aligned.host_gravity.result().rotation)
     rotation = rotation.astype(np.float64)
     fit = fit_leaning_box if encoded.aligned.scene.kind is SceneKind.TABLETOP else fit_box
 

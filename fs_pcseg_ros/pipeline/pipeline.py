@@ -12,8 +12,9 @@ from ..cloud import Cloud
 from ..geometry.points import Points
 from ..geometry.prepare import Prepared, align
 from ..models.interface import Features, Model
-from ..runtime.device import download, upload
+from ..runtime.graphs import Graphs
 from ..runtime.timing import stage
+from ..runtime.transfers import Download, upload
 from ..segmentation import Segmentation
 from . import tiles
 from .encoded import Encoded
@@ -39,13 +40,14 @@ class Pipeline:
         self.model = model
         self.device = device
         self.name = name
+        self.graphs = Graphs(device)
 
     def prepare(self, cloud: Cloud, voxel_size: float | None = None, last_up: ArrayLike | None = None) -> Encoded:
         """Copy a cloud to the device and align it with gravity. Voxels and features follow when they are needed."""
         if not isinstance(cloud, Cloud):
             raise TypeError(f"expected a Cloud, not {type(cloud).__name__}; wrap arrays as Cloud(xyz, rgb)")
         with stage("upload"):
-            points = Points.of(cloud, self.device)
+            points = Points.of(cloud, self.device, self.graphs)
         return Encoded(
             points=points,
             pose=_copy(cloud.pose),
@@ -54,7 +56,7 @@ class Pipeline:
             stamp=cloud.stamp,
             last_up=_copy(last_up),
             made_by=self.name,
-            aligned=align(points, cloud.pose, _copy(last_up)) if points.count else None,
+            aligned=align(points, cloud.pose, _copy(last_up)) if len(points.sample) else None,
             fixed_voxel_size=voxel_size,
         )
 
@@ -93,23 +95,29 @@ class Pipeline:
         return found
 
     def label(self, scores: Sequence[Scores], matchers: Matchers, min_confidence: float) -> Segmentation:
-        """Find the objects at each voxel size, and label the points. Where two sizes claim a point, the surer wins."""
+        """Find the objects at each voxel size, and label the points. Where two sizes claim a point, the surer wins.
+
+        Objects are found on the host, because each small step of that depends on the one before.
+        """
         object_scores: list[float] = []
         merged: list[Tensor] = []
-        for cloud, features, class_ids, logits in scores:
+        with stage("download"):
+            downloads = [Download(each.logits) for each in scores]
+            clouds = [each.cloud.host for each in scores]
+        for (_, features, class_ids, _), cloud, logits in zip(scores, clouds, downloads, strict=True):
             classes = [matchers.classes[class_id] for class_id in class_ids]
             with stage("objects"):
-                found = label_objects(self.model, cloud, features, logits, classes, min_confidence)
+                found = label_objects(self.model, cloud, features, logits.result(), classes, min_confidence)
                 voxel = voxels_of_points(cloud, found.outline) if found.scores else cloud.voxels.of_point
             with stage("labels"):
-                labels = upload(np.array([0, *class_ids], np.int32), self.device)[found.column]
+                labels = torch.tensor([0, *class_ids], dtype=torch.int32, device="cpu")[found.column]
                 instances = (found.instance + len(object_scores)) * (found.instance > 0)
                 by_point = [values.index_select(0, voxel) for values in (labels, found.confidence, instances)]
                 merged = _surer(merged, by_point) if merged else by_point
             object_scores += found.scores
         with stage("labels"):
             shape = scores[0].cloud.points.shape
-            point_labels, confidence, point_instances = (array.reshape(shape) for array in download(*merged))
+            point_labels, confidence, point_instances = (values.numpy().reshape(shape) for values in merged)
         return Segmentation(
             point_labels, confidence, matchers.names, point_instances, dict(enumerate(object_scores, 1))
         )

@@ -16,6 +16,7 @@ from rclpy.parameter import Parameter
 
 from ..errors import InputError
 from ..models.hub import missing_image_model
+from ..runtime.device import is_lost
 from ..runtime.openmp import release_team
 from ..segmenter import Segmenter
 from . import parameters
@@ -81,7 +82,9 @@ class SegmentNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._on_set_parameters)
 
         package_log = logging.getLogger("fs_pcseg_ros")
-        package_log.handlers = [RosHandler(self)]
+        self._log_handler = RosHandler(self)
+        self._checked_errors = 0
+        package_log.handlers = [self._log_handler]
         package_log.propagate = False
         package_log.setLevel(logging.INFO)
 
@@ -95,8 +98,9 @@ class SegmentNode(LifecycleNode):
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
     def has_failed(self) -> bool:
-        """Return whether a worker thread has died. That is published at once, because the process is about to end."""
-        failed = self._configured is not None and self._configured.labeller.scheduler.failed
+        """Return whether a worker thread has died or the GPU is lost. That is published at once, before the end."""
+        parts = self._configured
+        failed = parts is not None and (parts.labeller.scheduler.failed or self._has_lost_device(parts.segmenter))
         if failed:
             self._publish_diagnostics()
         return failed
@@ -184,6 +188,14 @@ class SegmentNode(LifecycleNode):
                 services=services,
                 resources=resources.pop_all(),
             )
+
+    def _has_lost_device(self, segmenter: Segmenter) -> bool:
+        """Check the device after each unexpected error, whether in a frame, a click or a service."""
+        checked, self._checked_errors = self._checked_errors, self._log_handler.errors
+        lost = checked != self._checked_errors and is_lost(segmenter.device)
+        if lost:
+            _log.error("the CUDA context is lost, so the node ends; restart it to use the GPU again")
+        return lost
 
     def _load_segmenter(self, settings: parameters.Settings) -> Segmenter:
         store = settings.store_folder(self.get_namespace())

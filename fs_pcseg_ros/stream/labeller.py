@@ -8,9 +8,11 @@ import numpy as np
 import torch
 
 from ..cloud import Cloud
+from ..geometry.gravity import Gravity
 from ..pipeline.encoded import Encoded
 from ..pipeline.objects import find_objects
 from ..pipeline.pipeline import Pipeline
+from ..runtime.transfers import Download
 from ..segmentation import Segmentation
 from .carrying import Carrier
 from .key_frame import Frame, KeyFrame, Settings
@@ -37,11 +39,15 @@ class KeyFrameLabeller:
     """Holds the state that passes from one key frame to the next: scale, "up", a still scene's scores, and tracks."""
 
     def __init__(self, pipeline: Pipeline, ids: Iterator[int] | None) -> None:
-        self.up: np.ndarray | None = None
+        self._gravity: Download[Gravity] | None = None  # It is the latest key frame's, if that had no pose.
         self._pipeline = pipeline
         self._scale = SteadyScale()
         self._still = StillScene()
         self._tracker = Tracker(ids)
+
+    @property
+    def up(self) -> np.ndarray | None:
+        return self._gravity.result().rotation[2].numpy().copy() if self._gravity else None
 
     @torch.inference_mode()
     def label(self, frame: Frame, for_carrying: bool) -> Labelled:
@@ -85,10 +91,13 @@ class KeyFrameLabeller:
         encoded = self._pipeline.prepare(cloud, voxel_size, self.up)
         if encoded.aligned is None:
             return encoded
-        self.up = encoded.up if cloud.pose is None else None
+        # Waiting for this frame's estimate of "up" would stall a GPU, so the latest key frame's stands in for it.
+        up = self.up if cloud.pose is None else cloud.pose[2, :3]
+        grids = self._still.grids_for(encoded.points.host_sample.result(), up)
+        self._gravity = encoded.aligned.host_gravity if cloud.pose is None else None
         scene = encoded.aligned.scene
         aligned = replace(encoded.aligned, scene=replace(scene, voxel_size=self._scale.update(scene.voxel_size)))
-        return replace(encoded, aligned=aligned, grids=self._still.grids_for(aligned))
+        return replace(encoded, aligned=aligned, grids=grids)
 
     def _segment(self, encoded: Encoded, settings: Settings) -> Segmentation:
         pipeline, matchers = self._pipeline, settings.matchers

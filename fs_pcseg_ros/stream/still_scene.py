@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..geometry.prepare import Aligned
+from ..geometry.points import Sample
 from ..geometry.voxels import Grid
 from ..pipeline.encoded import Encoded
 from ..pipeline.matchers import Matchers
 from ..pipeline.pipeline import Scores
+from ..runtime.transfers import Download
 
 _STILL_SHARE = 0.9  # of a frame's points, that must fall into the first frame's cells of two voxels
 _TILT = 0.03  # radians by which noise may move "up"
@@ -21,7 +23,8 @@ _NOISE = 3.0  # logits; a larger change is real, and takes effect at once
 class _Scene(NamedTuple):
     grids: dict[float, Grid]  # by voxel size
     finest: Grid
-    first_cells: Tensor  # of the frame that the grids were laid for. Against the latest, slow motion would go unseen
+    host_finest: Grid
+    first_codes: Download[Tensor]  # of the frame that the grids were laid for; the latest would hide slow motion
     latest: dict[float, tuple[Tensor, Tensor]]  # by voxel size: the latest frame's voxels, and their running means
     matchers: Matchers
     class_ids: list[list[int]]  # at each voxel size
@@ -36,29 +39,31 @@ class StillScene:
     def __init__(self) -> None:
         self._scene: _Scene | None = None
 
-    def grids_for(self, cloud: Aligned) -> dict[float, Grid]:
-        """The grids of the frames before if this one shows the same, and otherwise none."""
+    def grids_for(self, sample: Sample, up: np.ndarray | None) -> dict[float, Grid]:
+        """Return the grids of the frames before if this one shows the same. `sample` is on the host."""
         scene = self._scene
-        if scene is None:
+        if scene is None or up is None:
             return {}
-        grid = scene.finest
-        _, seen = _find(grid.codes_of_sample(cloud.points) >> 3, scene.first_cells)
+        grid = scene.host_finest
+        _, seen = _find(grid.codes_of(sample) >> 3, scene.first_codes.result() >> 3)
         same_cells = seen.float().mean() > _STILL_SHARE
-        same_up = (grid.rotation[2] - cloud.rotation[2]).norm() < _TILT
-        same_place = (grid.middle - cloud.points.middle).abs().max() < _SHIFT
-        return scene.grids if same_cells & same_up & same_place else {}
+        same_up = np.linalg.norm(grid.rotation[2].numpy() - up) < _TILT
+        same_place = (grid.middle - sample.middle).abs().max() < _SHIFT
+        return scene.grids if same_cells and same_up and same_place else {}
 
     def filter(self, scores: list[Scores], encoded: Encoded, matchers: Matchers) -> list[Scores]:
         """Average a frame's scores with those before it, and remember them for the next."""
         scene, finest = self._scene, scores[0].cloud.voxels
-        first_cells = finest.codes >> 3
-        if scene is not None and scene.finest is finest.grid:
-            first_cells = scene.first_cells
+        if scene is None or scene.finest is not finest.grid:
+            first_codes = Download(finest.codes)
+        else:
+            first_codes = scene.first_codes
             if scene.matchers is matchers and scene.class_ids == [each.class_ids for each in scores]:
                 scores = [_averaged(each, scene.latest) for each in scores]
+        class_ids = [each.class_ids for each in scores]
         grids = {size: cloud.voxels.grid for size, cloud in encoded.voxelised.items()}
         latest = {each.cloud.voxels.size: (each.cloud.voxels.codes, each.logits) for each in scores}
-        self._scene = _Scene(grids, finest.grid, first_cells, latest, matchers, [each.class_ids for each in scores])
+        self._scene = _Scene(grids, finest.grid, finest.host_grid, first_codes, latest, matchers, class_ids)
         return scores
 
 

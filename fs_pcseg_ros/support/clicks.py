@@ -21,7 +21,7 @@ from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.outlines import voxels_of_points
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.tiles import tiles
-from ..runtime.device import download, upload
+from ..runtime.transfers import Download, download, upload
 from .growing import grow_object
 from .scale import aligned_points
 
@@ -95,10 +95,12 @@ def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray, like:
 def _grown(
     pipeline: Pipeline, encoded: Encoded, voxel_size: float, position: np.ndarray, like: Sequence[Traits] = ()
 ) -> NDArray[np.bool_]:
-    cloud, model, features = encoded.at(voxel_size), pipeline.model, pipeline.features(encoded, voxel_size)
+    model, features = pipeline.model, pipeline.features(encoded, voxel_size)
+    likeness = Download(model.likeness(features))
+    cloud = encoded.at(voxel_size).host  # Growing takes hundreds of small steps, each of which would wait for a GPU.
     seed, _ = _nearest_voxel(cloud, position)
     selected = torch.zeros_like(cloud.voxels.counts, dtype=torch.bool)
-    selected[grow_object(seed, cloud, *model.likeness(features), model.click)] = True
+    selected[grow_object(seed, cloud, *likeness.result(), model.click)] = True
     voxel = cloud.voxels.of_point
     if has_regions(model, cloud):
         levels = find_regions(model, cloud, features, selected)

@@ -3,12 +3,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-import torch
 from helpers import CPU, degrees_between, prepared
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.geometry import floor, gravity, sides
-from fs_pcseg_ros.geometry.points import SAMPLE, Points
+from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.prepare import align
 from fs_pcseg_ros.scenes import generate
 from fs_pcseg_ros.scenes.kit import turn
@@ -161,16 +159,3 @@ def test_doubt_reaches_the_user_and_a_pose_settles_it(segmenter):
     pose[:3, :3] = pose[:3, :3] @ roll.T
     assert segmenter.encode(Cloud(cloud.xyz @ roll.T)).up_in_doubt is True
     assert segmenter.encode(Cloud(cloud.xyz @ roll.T, pose=pose)).up_in_doubt is False
-
-
-def test_nothing_that_is_captured_in_a_cuda_graph_reads_a_value():
-    """Tensors on the meta device have shapes and no values, so reading one raises."""
-
-    def empty(*shape):
-        return torch.empty(shape, device="meta")
-
-    sample = empty(SAMPLE, 3)
-    rotation, in_doubt = gravity._estimate(sample, empty(3), empty(225, 4), empty(len(sides.Weights())), empty(11))
-    assert (rotation.shape, in_doubt.shape) == ((3, 3), ())
-    assert gravity._align_walls(sample, empty(4)).shape == (3, 3)
-    assert floor.floor_height(sample, empty(3)).shape == ()

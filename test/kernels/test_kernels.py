@@ -66,7 +66,7 @@ def test_the_papers_embedding_is_the_same_with_them(name, monkeypatch):
 
 @pytest.mark.skipif(DEVICE != CPU, reason="a GPU would replay one graph both times; the benchmark checks it")
 def test_the_shape_network_is_the_same_with_them(lesson, monkeypatch):
-    monkeypatch.setattr("fs_pcseg_ros.models.default.encoder.fast_dtype", lambda _: torch.float32)
+    monkeypatch.setenv("FS_PCSEG_DISABLE", "half int8")
     monkeypatch.setattr("fs_pcseg_ros.kernels.convolve_triton._OUTPUTS", 256)  # the interpreter pays for each tile
     monkeypatch.setattr("fs_pcseg_ros.kernels.convolve_triton._INPUTS", 256)
     cloud, model = prepared(colourless(lesson), 0.8), load_model("default", CPU)

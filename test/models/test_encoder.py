@@ -4,26 +4,24 @@ from helpers import CPU, colourless, iou, prepared
 
 from fs_pcseg_ros import Cloud, Segmenter
 from fs_pcseg_ros.geometry import chunks
-from fs_pcseg_ros.geometry.pyramid import Level, build_pyramid, pad_pyramid
+from fs_pcseg_ros.geometry.pyramid import build_pyramid, pad_pyramid
 from fs_pcseg_ros.models import WEIGHTS, load_model
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.default import encoder
-from fs_pcseg_ros.models.default.config import SmoothingConfig
 from fs_pcseg_ros.models.default.descriptors import describe
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
-from fs_pcseg_ros.models.default.smoothing import Smoother, Surface
+from fs_pcseg_ros.runtime.device import runs_int8
 
 
 @torch.no_grad()
-def shape_features(voxels, extra_rows, device=CPU):
+def shape_features(voxels, extra_rows):
     torch.manual_seed(0)
     pyramid = build_pyramid(voxels)
     pyramid = pad_pyramid(pyramid, [len(level.cells) + extra_rows for level in pyramid])
-    pyramid = [level._make(table.to(device) for table in level) for level in pyramid]
-    centroids = chunks.pad_rows(voxels.centroids, len(voxels) + extra_rows).to(device)
-    size = torch.tensor(voxels.size, device=device)
-    descriptors = describe(pyramid, centroids, voxels.top.to(device), size, torch.float32)
-    return ShapeNet(ShapeConfig()).to(device)(pyramid, descriptors)[1 : len(voxels)]
+    centroids = chunks.pad_rows(voxels.centroids, len(voxels) + extra_rows)
+    size = torch.tensor(voxels.size)
+    descriptors = describe(pyramid, centroids, voxels.top, size, torch.float32)
+    return ShapeNet(ShapeConfig())(pyramid, descriptors)[1 : len(voxels)]
 
 
 def test_padding_and_batching_change_nothing(lesson, monkeypatch):
@@ -32,25 +30,6 @@ def test_padding_and_batching_change_nothing(lesson, monkeypatch):
     assert torch.allclose(shape_features(voxels, 777), plain, atol=1e-3)
     monkeypatch.setattr(chunks, "CPU_BATCH", 500)
     assert torch.allclose(shape_features(voxels, 0), plain, atol=1e-3)
-
-
-def test_the_shape_network_never_reads_a_value_on_the_host(lesson):
-    """That is what lets a CUDA graph capture it. Tensors on the meta device have no values to read."""
-    voxels = prepared(colourless(lesson), 0.08).voxels
-    assert shape_features(voxels, 5, torch.device("meta")).shape == (len(voxels) - 1, 64)
-
-
-def test_nor_does_the_smoothing(lesson):
-    pyramid = [Level(*(t.to("meta") for t in level)) for level in prepared(colourless(lesson), 0.08).pyramid]
-    rows = torch.zeros(len(pyramid[0].cells), 64, device="meta")
-    smooth = Smoother(SmoothingConfig(), rows.device)
-    surface = Surface.of(pyramid, smooth.link(pyramid, rows, rows, rows[:, :3]), graphed=True)
-    assert smooth(rows[:-5, :3], surface).shape == (len(rows) - 5, 3)
-
-
-def test_warming_up_captures_the_tables_that_frames_bring(lesson):
-    for depth, level in enumerate(build_pyramid(prepared(colourless(lesson)).voxels)):
-        assert [(t.dtype, t.shape[1:]) for t in Level.empty(depth, CPU)] == [(t.dtype, t.shape[1:]) for t in level]
 
 
 @pytest.mark.parametrize("kind", ["organised", "unorganised", "scan"])
@@ -77,12 +56,27 @@ def test_no_tensor_is_made_on_the_default_device(segmenter, lesson, kind, monkey
 def test_reduced_precision_agrees_with_float32(dtype, lesson, monkeypatch):
     cloud, features = prepared(lesson.cloud, 0.16), []
     monkeypatch.setattr("fs_pcseg_ros.models.default.views.camera.PATCHES", 20)  # float16 is slow on most processors
+    monkeypatch.setenv("FS_PCSEG_DISABLE", "int8")
     for precision in (torch.float32, dtype):
         monkeypatch.setattr(encoder, "fast_dtype", lambda _, precision=precision: precision)
         with torch.inference_mode():
             features.append(load_model("default", CPU).encode(cloud))
     for exact, fast in zip(features[0].parts, features[1].parts, strict=True):
         assert (exact * fast).sum(1)[1:].mean() > 0.995
+
+
+@pytest.mark.skipif(not runs_int8(CPU), reason="needs an x86 processor")
+@pytest.mark.parametrize("saturates", [False, True], ids=["this processor", "without VNNI"])
+def test_integers_agree_with_float32(saturates, lesson, monkeypatch):
+    if saturates:
+        monkeypatch.setattr("fs_pcseg_ros.kernels.int8._saturates", lambda: True)
+    cloud, features = prepared(lesson.cloud, 0.08), []
+    for disabled in ("int8 half", ""):
+        monkeypatch.setenv("FS_PCSEG_DISABLE", disabled)
+        with torch.inference_mode():
+            features.append(load_model("default", CPU).encode(cloud))
+    for exact, fast in zip(features[0].parts[:2], features[1].parts, strict=False):
+        assert 0.98 < torch.cosine_similarity(exact, fast.float())[1:].mean() < 1
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

@@ -4,7 +4,7 @@ import torch
 from helpers import prepared
 
 from fs_pcseg_ros import Cloud
-from fs_pcseg_ros.models.default.views import BATCH, image_shapes, scan, take_views
+from fs_pcseg_ros.models.default.views import BATCH, scan, take_views
 from fs_pcseg_ros.scenes import generate
 
 
@@ -20,7 +20,6 @@ def test_a_voxel_has_its_own_colour_where_the_pictures_show_it(kind, lesson, mon
     }[kind.removeprefix("large ")]()
     result = prepared(cloud)
     views = take_views(result, 14)
-    assert tuple(views.images[:BATCH].shape) in image_shapes(14)
     assert len(views.images) == {"scan": BATCH, "large scan": BATCH * -(-len(result.voxels) // 20_000)}.get(kind, 1)
     best = views.weight.argmax(1), torch.arange(len(views.image))
     image, uv = views.image.T[best], views.uv.transpose(0, 1)[best].clamp(0, 0.999)

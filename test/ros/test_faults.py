@@ -44,6 +44,23 @@ sys.exit(main())
 """
 
 
+# In this node, the device is lost as soon as anyone clears the examples.
+LOSING_THE_GPU = """
+import sys
+sys.path = list(filter(None, sys.path))
+from fs_pcseg_ros import Segmenter
+from fs_pcseg_ros.ros import node
+from fs_pcseg_ros.ros.main import main
+
+def lose_device(*_):
+    node.is_lost = lambda device: True
+    raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+Segmenter.clear_supports = lose_device
+sys.exit(main())
+"""
+
+
 @pytest.fixture(scope="module")
 def small():
     return circle(showroom(0), 0.25, width=96)
@@ -73,6 +90,14 @@ def test_a_fault_costs_its_frame_and_a_dead_worker_ends_the_node(robot, small):
     robot.camera.publish(bad)
     robot.wait_for(lambda: "the worker has died" in robot.status.message)
     assert robot.status.level == DiagnosticStatus.ERROR and robot.process.wait(60) == 1
+
+
+def test_a_lost_cuda_context_ends_the_node(robot):
+    robot.run(sys.executable, "-c", LOSING_THE_GPU, "--ros-args", "-r", f"__ns:={robot.namespace}")
+    assert not robot.supports()
+    robot.node.create_client(Trigger, "clear_supports").call_async(Trigger.Request())
+    robot.wait_for(lambda: "the CUDA context is lost" in robot.log)
+    assert robot.process.wait(60) == 1
 
 
 def test_a_full_disk_a_kill_and_a_damaged_example(robot, small, lesson):

@@ -9,18 +9,22 @@ from torch.nn.functional import embedding_bag, normalize
 from ...geometry.chunks import in_batches
 from ...geometry.constants import octants, per_device
 from ...geometry.pyramid import Pyramid
-from .views import Views
+from ...runtime.device import exact_product
 
 COLOUR_FEATURES = 64
 
 
-def sample_patches(patches: Tensor, views: Views) -> Tensor:
-    """(V, C) unit vectors: (B, rows, columns, C) `patches`, interpolated at each voxel and averaged over its views."""
+def sample_patches(patches: Tensor, image: Tensor, uv: Tensor, weight: Tensor) -> Tensor:
+    """(V, C) unit vectors: (B, rows, columns, C) `patches`, interpolated at each voxel and averaged over its views.
+
+    The other arguments are the fields of `Views`.
+    """
     table = normalize(patches.flatten(0, 2), dim=1)
-    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), views.image, views.uv, views.weight)
+    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), image, uv, weight)
 
 
 def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tensor, clarity: Tensor) -> Tensor:
+    uv = uv.nan_to_num(0)
     x = (uv[..., :1] * columns - 0.5).clamp(0, columns - 1.001)
     y = (uv[..., 1:] * rows - 0.5).clamp(0, rows - 1.001)
     _, down, right = octants(x.device)[:4].T
@@ -33,9 +37,9 @@ def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tens
 def colour_features(rgb: Tensor, pyramid: Pyramid, dtype: torch.dtype) -> Tensor:
     """(V, COLOUR_FEATURES) whose dot products say how much two neighbourhoods' colour histograms overlap."""
     total = rgb.sum(1, keepdim=True) + 0.15  # the offset keeps the hue of dark pixels, which is noise, near grey
-    phases = torch.cat([(rgb + 0.05) / total, total.log()], 1) @ _frequencies(rgb.device)
+    phases = exact_product(torch.cat([(rgb + 0.05) / total, total.log()], 1), _frequencies(rgb.device))
     own = torch.cat([phases.cos(), phases.sin()], 1)
-    own[0] = 0
+    own[:1] = 0
     cells = embedding_bag(pyramid[1].children, own, mode="sum")
     boxes = normalize(embedding_bag(pyramid[1].neighbours, cells, mode="sum"), dim=1)
     return boxes.to(dtype).index_select(0, pyramid[0].parent)

@@ -11,6 +11,8 @@ from ...geometry.constants import around, octants, per_device
 from ...geometry.planes import Planes, apply, fit_planes, moments
 from ...geometry.prepare import Prepared
 from ...geometry.pyramid import Level, Pyramid, gather
+from ...kernels.dense import dense
+from ...runtime.device import exact_product
 
 CHANNELS = 32
 FACING = slice(12, 18)  # the channels that hold n n^T, for the normal n
@@ -99,7 +101,9 @@ def _sum_moments(sums: Tensor, table: Tensor, shifts: Tensor) -> Tensor:
     rows, leading = sums.T.contiguous(), sums[:4].T.contiguous()
 
     def total(cells: Tensor) -> Tensor:
-        return torch.addmm(embedding_bag(cells, rows, mode="sum").T, shifts, gather(leading, cells).T).T
+        nearby = gather(leading, cells)
+        moved = exact_product(nearby, shifts.T) if nearby.is_cuda else dense(nearby, shifts, None)
+        return moved.add_(embedding_bag(cells, rows, mode="sum"))
 
     return in_batches(total, table)
 

@@ -3,18 +3,18 @@
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from ...geometry.chunks import CHUNK, bucket, pad_rows
+from ...geometry.chunks import bucket, capacities
 from ...geometry.prepare import Prepared
-from ...geometry.pyramid import DEPTH, Level, Pyramid, pad_pyramid
-from ...geometry.scene import ROOM_VOXEL_SIZE
-from ...runtime.device import fast_dtype
-from ...runtime.graphs import Graphed
+from ...geometry.pyramid import Pyramid
+from ...runtime.device import fast_dtype, runs_int8
+from ...runtime.graphs import NO_GRAPHS, Graphs, Padded
 from ...runtime.timing import stage
+from ...runtime.trees import map_leaves
 from ..dinov2 import PATCH, Dinov2
 from ..hub import find_image_model, has_image_model
 from .appearance import colour_features, sample_patches
@@ -23,12 +23,11 @@ from .darkness import unlit_voxels
 from .descriptors import describe
 from .features import Features, Orientation
 from .shape import ShapeNet
-from .smoothing import Smoother, Surface
-from .views import BATCH, Views, image_shapes, is_one_image, take_views
+from .smoothing import Links, Smoother, Surface
+from .views import BATCH, Views, is_one_image, take_views
 
-# The sizes of cloud, in voxels, for which a GPU keeps a graph. Anything larger keeps it busy without one.
-_CAPACITIES = tuple(chunks * CHUNK for chunks in (8, 16, 32, 64, 128))
-_CPU_IMAGES = 2  # at once; more would not stay in the cache
+_CPU_IMAGES = 2  # A CPU takes so many at once, since more would not stay in its cache.
+_BUCKET_BITS = 4  # Padding then adds at most an eighth to a level.
 _UPRIGHT: Orientation = (False, 0)
 
 
@@ -49,9 +48,11 @@ class Encoder:
         self.dtype = fast_dtype(device)
         self.smoother = Smoother(smoothing, device)
         self._net = net.to(device, self.dtype).eval().requires_grad_(False)
-        self._graphed_shape = Graphed(self._shape)
+        self._int8 = runs_int8(device)
+        if self._int8:
+            self._net.quantise()
         self._image_model = image_model
-        self._dinov2: Graphed[Tensor] | None = None  # loaded by the first colour, or by warming up if it is on disk
+        self._dinov2: Dinov2 | None = None  # loaded by the first colour, or by warming up if it is on disk
         self._loading = threading.Lock()
 
     def __call__(self, cloud: Prepared, sibling: Features | None = None) -> Features:
@@ -69,52 +70,48 @@ class Encoder:
         with stage("DINOv2"):
             patches = self._oriented_patches(cloud, views, _UPRIGHT, known)
         with stage("appearance"):
-            looks = sample_patches(patches, views), colour_features(rgb, cloud.pyramid, self.dtype)
-            return Features((shape, *looks), surface, unlit_voxels(rgb, cloud.pyramid), known)
+            graphs, rows = _graphs_for(cloud)
+            by_voxel, pyramid = (views.image, views.uv, views.weight, rgb), cloud.pyramid
+            if rows:
+                by_voxel, pyramid = _padded(by_voxel, rows[0]), [*map(_padded, pyramid, rows)]
+            *looks, unlit = (part[: len(rgb)] for part in graphs.run(self._looks, patches, pyramid, *by_voxel))
+            return Features((shape, *looks), surface, unlit, known)
 
     def reoriented(self, cloud: Prepared, features: Features, orientations: Sequence[Orientation]) -> list[Tensor]:
         """Each voxel's appearance in the cloud's images, once for each orientation of those."""
         views = take_views(cloud, PATCH)
-        return [sample_patches(self._oriented_patches(cloud, views, o, features.patches), views) for o in orientations]
+        patches = (self._oriented_patches(cloud, views, orientation, features.patches) for orientation in orientations)
+        return [sample_patches(each, views.image, views.uv, views.weight) for each in patches]
 
     def warm_up(self) -> None:
-        """Do now what would otherwise delay a frame: load what is on disk, and capture every graph."""
-        has_images = has_image_model(self._image_model.folder)
-        if has_images:
+        """Load the image model now, if it is on disk."""
+        if has_image_model(self._image_model.folder):
             self._image_network()
-        if self.device.type != "cuda":
-            return
-        zero = torch.zeros((), device=self.device)
-        for capacity in reversed(_CAPACITIES):
-            pyramid = pad_pyramid([Level.empty(d, self.device) for d in range(DEPTH)], _lengths(capacity))
-            inputs = _inputs(pyramid, zero.expand(1, 3), zero.expand(1, 3), zero, ROOM_VOXEL_SIZE)
-            _, links = self._graphed_shape(*inputs)
-            self.smoother(zero.expand(1, 1), Surface.of(pyramid, links, graphed=True))
-        for shape in image_shapes(PATCH) if has_images else ():
-            self._patches(zero.new_zeros(shape))
 
     def shape_features(self, cloud: Prepared) -> tuple[Tensor, Surface]:
-        voxels = cloud.voxels
-        sizes = [len(level.cells) for level in cloud.pyramid]
-        fitting = (c for c in _CAPACITIES if all(n <= c >> depth for depth, n in enumerate(sizes)))
-        capacity = next(fitting, None) if self.device.type == "cuda" else None
-        lengths = _lengths(capacity) if capacity else [bucket(n, CHUNK if d == 0 else 64) for d, n in enumerate(sizes)]
-        pyramid = pad_pyramid(cloud.pyramid, lengths)
+        voxels, pyramid = cloud.voxels, cloud.pyramid
+        graphs, rows = _graphs_for(cloud)
+        rows = rows or tuple(bucket(size, bits=_BUCKET_BITS) for size in voxels.level_sizes)
         rgb = torch.zeros_like(voxels.centroids) if voxels.rgb is None else voxels.rgb
         with stage("shape"):
-            run = self._graphed_shape if capacity else self._shape
-            shape, links = run(*_inputs(pyramid, voxels.centroids, rgb, voxels.top, voxels.size))
-        return shape[: len(voxels)], Surface.of(pyramid, links, bool(capacity))
+            inputs = *_padded((voxels.centroids, rgb), rows[0]), voxels.top, voxels.top.new_full((), voxels.size)
+            shape, parent, children, links = graphs.run(self._shape, [*map(_padded, pyramid, rows)], *inputs)
+        return shape[: len(voxels)], Surface(parent, children, links, graphs)
 
     def _shape(
-        self, centroids: Tensor, rgb: Tensor, top: Tensor, voxel_size: Tensor, *tables: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """Each voxel's shape features, and the links between cells."""
-        width = len(Level._fields)
-        pyramid = [Level(*tables[start : start + width]) for start in range(0, len(tables), width)]
+        self, pyramid: Pyramid, centroids: Tensor, rgb: Tensor, top: Tensor, voxel_size: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Links]:
+        """Compute each voxel's shape features, and the tables of its `Surface`."""
         described = describe(pyramid, centroids, top, voxel_size, self.dtype)
         shape = self._net(pyramid, described)
-        return shape, self.smoother.link(pyramid, described[0], shape, rgb)
+        return shape, pyramid[0].parent, pyramid[1].children, self.smoother.link(pyramid, described[0], shape, rgb)
+
+    def _looks(
+        self, patches: Tensor, pyramid: Pyramid, image: Tensor, uv: Tensor, weight: Tensor, rgb: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Compute each voxel's appearance and colour features, and whether it is unlit."""
+        appearance = sample_patches(patches, image, uv, weight)
+        return appearance, colour_features(rgb, pyramid, self.dtype), unlit_voxels(rgb, pyramid)
 
     def _oriented_patches(
         self, cloud: Prepared, views: Views, orientation: Orientation, known: dict[Orientation, Tensor]
@@ -123,32 +120,32 @@ class Encoder:
         if orientation in known:
             return known[orientation]
         if orientation == _UPRIGHT:
-            patches = self._patches(views.images)
+            patches = self._patches(views.images, cloud.points.graphs)
         else:
             mirrored, turns = orientation
             images = views.images.flip([3] * mirrored).rot90(turns, (2, 3)).contiguous()
-            patches = self._patches(images).rot90(-turns, (1, 2)).flip([2] * mirrored)
+            patches = self._patches(images, NO_GRAPHS).rot90(-turns, (1, 2)).flip([2] * mirrored)
         if is_one_image(cloud, PATCH):
             known[orientation] = patches
         return patches
 
-    def _patches(self, images: Tensor) -> Tensor:
+    def _patches(self, images: Tensor, graphs: Graphs) -> Tensor:
         network = self._image_network()
-        return torch.cat([network(few) for few in images.split(BATCH if images.is_cuda else _CPU_IMAGES)])
+        return torch.cat([graphs.run(network, few) for few in images.split(BATCH if images.is_cuda else _CPU_IMAGES)])
 
-    def _image_network(self) -> Graphed[Tensor]:
+    def _image_network(self) -> Dinov2:
         with self._loading:
             if self._dinov2 is None:
                 weights = find_image_model(self._image_model.folder, self._image_model.download)
-                self._dinov2 = Graphed(Dinov2(weights, self.device, self.dtype))
+                self._dinov2 = Dinov2(weights, self.device, self.dtype, self._int8)
             return self._dinov2
 
 
-def _lengths(capacity: int) -> list[int]:
-    return [capacity >> depth for depth in range(DEPTH)]
+def _graphs_for(cloud: Prepared) -> tuple[Graphs, tuple[int, ...] | None]:
+    """Return the graphs that run a cloud's voxels, and the rows to which those need each level padded."""
+    rows = capacities(cloud.voxels.level_sizes) if cloud.points.graphs.is_active else None
+    return cloud.points.graphs if rows else NO_GRAPHS, rows
 
 
-def _inputs(pyramid: Pyramid, centroids: Tensor, rgb: Tensor, top: Tensor, voxel_size: float) -> list[Tensor]:
-    padded = [pad_rows(rows, len(pyramid[0].cells)) for rows in (centroids, rgb)]
-    tables = [table for level in pyramid for table in level]
-    return [*padded, top, top.new_full((), voxel_size), *tables]
+def _padded(tensors: Any, rows: int) -> Any:
+    return map_leaves(lambda tensor: Padded(tensor, rows), tensors)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ...geometry.prepare import Prepared
 from ...geometry.scene import ROOM_VOXEL_SIZE, SceneKind
+from ...runtime.transfers import to_host
 from ..checkpoint import Checkpoint
 from ..config import overridden
 from ..support import Rows, Support
@@ -38,7 +39,7 @@ class DefaultModel:
         self.background_margin = self.tuning.matcher.background_margin
         self.click = self.tuning.click
         self.grouping = self.tuning.grouping
-        self._affinity = AffinityNet.shipped(device)
+        self._affinity = AffinityNet.shipped(torch.device("cpu"))
         self._encoder = Encoder(self.network_of(checkpoint), device, image_model, self.tuning.smoothing)
         self._background = tuple(checkpoint.tensors[name].to(device, self._encoder.dtype) for name in _BACKGROUND)
 
@@ -54,7 +55,7 @@ class DefaultModel:
         return self._encoder.shape_features(cloud)[0]
 
     def affinity(self, cloud: Prepared, features: Features, a: Tensor, b: Tensor) -> Tensor:
-        return self._affinity(edge_cues(cloud, features.parts[0], a, b))[:, 0].sigmoid_()
+        return self._affinity(edge_cues(cloud, to_host(features.parts[0]), a, b))[:, 0].sigmoid_()
 
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:
         share = cloud.voxels.share(mask)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, normalize
 
-from ...runtime.device import download
+from ...runtime.transfers import download, to_host
 from ..support import Rows, Support
 from .config import Blend, MatcherConfig
 from .features import unit_weights
@@ -165,4 +165,6 @@ def _mean_outer_product(examples: list[Tensor], like: Tensor) -> Tensor:
 
 
 def _solve(system: Tensor, target: Tensor) -> Tensor:
-    return torch.cholesky_solve(target[:, None], torch.linalg.cholesky(system))[:, 0]
+    """Solve on the host. CUDA's solvers are a library of their own, which some Jetson builds of torch cannot load."""
+    on_host, wanted = to_host((system, target))
+    return torch.cholesky_solve(wanted[:, None], torch.linalg.cholesky(on_host))[:, 0].to(system.device)

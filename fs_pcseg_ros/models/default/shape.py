@@ -8,8 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from ...geometry.chunks import in_batches
-from ...geometry.pyramid import Level, Pyramid
-from ..layers import GatherLinear, Residual
+from ...geometry.pyramid import Level, Pyramid, gather
+from ...kernels.dense import dense
+from ...kernels.int8 import Int8GatherLinear
+from ..layers import Dense, GatherLinear, Residual
 from .descriptors import CHANNELS
 
 
@@ -29,7 +31,7 @@ class _Stage(nn.Module):
     def __init__(self, finer: int, width: int, inner: int, down_blocks: int, up_blocks: int) -> None:
         super().__init__()
         self.pool = GatherLinear(8, finer, width)
-        self.read = nn.Linear(CHANNELS, width)
+        self.read = Dense(CHANNELS, width)
         self.down = nn.ModuleList(Residual(width, inner) for _ in range(down_blocks))
         self.up = nn.ModuleList(Residual(width, inner) for _ in range(up_blocks))
 
@@ -53,16 +55,16 @@ class ShapeNet(nn.Module):
         sizes = (CHANNELS, *config.widths[:-1]), config.widths, config.inner, config.down_blocks, config.up_blocks
         self.stages = nn.ModuleList(_Stage(*size) for size in zip(*sizes, strict=True))
         self.unpool = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(coarse), nn.Linear(coarse, fine)) for fine, coarse in pairwise(config.widths)
+            nn.Sequential(nn.LayerNorm(coarse), Dense(coarse, fine)) for fine, coarse in pairwise(config.widths)
         )
         context = config.widths[0] + config.widths[1]
         self.norm = nn.LayerNorm(context)
         self.head = nn.Sequential(
-            nn.Linear(context + CHANNELS, config.head),
+            Dense(context + CHANNELS, config.head),
             nn.ReLU(inplace=True),
-            nn.Linear(config.head, config.head),
+            Dense(config.head, config.head),
             nn.ReLU(inplace=True),
-            nn.Linear(config.head, config.features),
+            Dense(config.head, config.features),
         )
 
     def forward(self, pyramid: Pyramid, descriptors: list[Tensor], rows: Tensor | None = None) -> Tensor:
@@ -77,10 +79,26 @@ class ShapeNet(nn.Module):
             context = self.unpool[depth](skips[depth + 1]).index_select(0, level.parent)
             skips[depth] = stages[depth].ascend(skips[depth] + context, level)
 
+        # A voxel's context is that of its cell, so that part of the head's first layer is computed once for each cell.
+        first = cast(nn.Linear, self.head[0])
+        of_descriptors, of_context = (part.contiguous() for part in first.weight.tensor_split([CHANNELS], 1))
+
+        def read_context(near: Tensor, parent: Tensor) -> Tensor:
+            context = self.norm(torch.cat([near, gather(skips[1], parent[:, None])], 1))
+            return dense(context, of_context, first.bias)
+
         def point_network(described: Tensor, parent: Tensor) -> Tensor:
-            near, far = skips[0].index_select(0, parent), skips[1].index_select(0, pyramid[1].parent[parent])
-            features = self.head(torch.cat([described, self.norm(torch.cat([near, far], 1)).to(described.dtype)], 1))
+            hidden = dense(described, of_descriptors, None).add_(gather(contexts, parent[:, None]))
+            features = self.head[1:](hidden).to(described.dtype)
             return nn.functional.normalize(features, dim=1, eps=1e-4)
 
+        contexts = in_batches(read_context, skips[0], pyramid[1].parent)
         chosen = slice(None) if rows is None else rows
         return in_batches(point_network, descriptors[0][chosen], pyramid[0].parent[chosen])
+
+    def quantise(self) -> None:
+        """Make the convolutions multiply integers, for inference on a CPU. They are most of the network's work."""
+        for module in list(self.modules()):
+            for name, layer in module.named_children():
+                if isinstance(layer, GatherLinear):
+                    setattr(module, name, Int8GatherLinear(layer.weight, layer.bias))

@@ -1,12 +1,24 @@
 """Attention among the points of a block, or among those of each of its parts."""
 
+import threading
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import one_hot, scaled_dot_product_attention
 
 ATTENTION_WIDTH = 64
+
+_choosing_backend = threading.Lock()  # Torch keeps that choice for the whole process.
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float = 0.0) -> Tensor:
+    """Scaled dot-product attention for shapes that change. cuDNN is avoided, since it plans anew for each shape."""
+    if not query.is_cuda:
+        return scaled_dot_product_attention(query, key, value, mask, dropout)
+    with _choosing_backend, sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return scaled_dot_product_attention(query, key, value, mask, dropout)
 
 
 class Parts(NamedTuple):
@@ -48,7 +60,7 @@ class SelfAttention(nn.Module):
 
     def _attend(self, projected: Tensor, valid: Tensor) -> Tensor:
         query, key, value = projected.chunk(3, -1)
-        return scaled_dot_product_attention(query, key, value, valid[:, :, None], self.dropout * self.training)
+        return attend(query, key, value, valid[:, :, None], self.dropout * self.training)
 
 
 def _take(x: Tensor, rows: Tensor) -> Tensor:

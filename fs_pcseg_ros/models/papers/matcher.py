@@ -6,6 +6,7 @@ class that outscores its own background, its corrections and every other class.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -41,7 +42,7 @@ class Matcher:
         columns = features.columns
         values = features.values if self._coloured else features.plain()
         found = values.new_zeros(len(values), len(self._filled), dtype=torch.float32)
-        for rows, blocks in columns.batches():
+        for rows, blocks in columns.batches(bytes_per_block=partial(self._head.bytes_per_block, self._prepared)):
             prepared = tuple(tensor.expand(len(rows), *tensor.shape[1:]) for tensor in self._prepared)
             # Padding lands on the null voxel.
             found[rows * blocks.valid] = self._head.in_scene(prepared, values[rows], blocks)

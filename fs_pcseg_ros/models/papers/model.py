@@ -13,6 +13,7 @@ from ...geometry.prepare import Prepared
 from ...geometry.scene import SceneStats
 from ...runtime.device import fast_dtype, precision
 from ...runtime.timing import stage
+from ...runtime.transfers import to_host
 from ..checkpoint import Checkpoint
 from ..config import ClickConfig, GroupingConfig, overridden
 from ..support import Support
@@ -56,7 +57,7 @@ class PaperModel:
         return directions(features.values, features.values[1:]), _ONE_OBJECT
 
     def affinity(self, cloud: Prepared, features: Features, a: Tensor, b: Tensor) -> Tensor:
-        vectors, _ = self.likeness(features)
+        vectors, _ = to_host(self.likeness(features))
         return (vectors[a] * vectors[b]).sum(1).relu_()
 
     def summarise(self, cloud: Prepared, features: Features, mask: Tensor, exhaustive: bool, negative: bool) -> Support:

@@ -18,11 +18,13 @@ class RosHandler(logging.Handler):
         super().__init__()
         self._logger = node.get_logger()
         self._last_logged: dict[str, float] = {}
+        self.errors = 0  # So many have been logged, counting those that were throttled.
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno < logging.WARNING:
             self._logger.info(self.format(record))
             return
+        self.errors += record.levelno >= logging.ERROR
         now = time.monotonic()
         wording = re.sub(r"\d+", "", record.getMessage())
         self._last_logged = {text: when for text, when in self._last_logged.items() if now - when < _THROTTLE_PERIOD}

@@ -15,8 +15,9 @@ from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK, bucket
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.prepare import prepare
-from fs_pcseg_ros.geometry.pyramid import Level, Pyramid, build_pyramid, pad_pyramid
+from fs_pcseg_ros.geometry.pyramid import Pyramid, build_pyramid, pad_pyramid
 from fs_pcseg_ros.models.default.descriptors import describe
+from fs_pcseg_ros.runtime.trees import map_leaves
 from fs_pcseg_ros.scenes.kit import Dice
 
 from ..data.dataset import Dataset
@@ -25,7 +26,8 @@ from ..data.roughen import roughen
 from ..recipe import Generation
 
 _POOL = 40  # scenes of a kind that are in use at once
-_WAITING = 100
+_WAITING = 100  # examples that all workers together hold for their second showing
+_LEAST_WAITING = 4  # of one worker
 _MOST_VOXELS = 20 * CHUNK  # larger scenes are cropped: more of the same floor teaches little
 _MOST_FAILURES = 200
 
@@ -39,10 +41,7 @@ class Example(NamedTuple):
     categories: Tensor
 
     def to(self, device: torch.device) -> "Example":
-        pyramid = [Level(*(table.to(device) for table in level)) for level in self.pyramid]
-        return Example(
-            pyramid, [d.to(device) for d in self.descriptors], self.rows.to(device), self.categories.to(device)
-        )
+        return map_leaves(lambda tensor: tensor.to(device, non_blocking=True), self)
 
 
 def generated_scenes(how: Generation, dice: Dice) -> Iterator[tuple[Labelled, float]]:
@@ -84,6 +83,7 @@ class Examples(IterableDataset[Example]):
         worker = get_worker_info()
         dice = Dice(np.random.default_rng([*self.seed, worker.id if worker else 0]))
         waiting: list[Example] = []
+        most_waiting = max(_LEAST_WAITING, _WAITING // (worker.num_workers if worker else 1))
         failures = 0
         for scene, voxel_size in self.scenes(dice):
             if (example := self._example(scene, voxel_size, dice)) is None:
@@ -93,8 +93,8 @@ class Examples(IterableDataset[Example]):
             yield example
             waiting.append(example)
             failures = 0
-            if len(waiting) > _WAITING:
-                yield waiting.pop(dice.count(0, _WAITING))
+            if len(waiting) > most_waiting:
+                yield waiting.pop(dice.count(0, most_waiting))
 
     def _example(self, scene: Labelled, voxel_size: float, dice: Dice) -> Example | None:
         xyz, kept = roughen(scene.xyz, voxel_size, dice)

@@ -32,6 +32,7 @@ from .examples import Example, Examples, Scenes, dataset_scenes, generated_scene
 from .objective import FAMILIES, CosineObjective
 
 _IMPRINTED = 64  # examples from each stream
+_PREFETCHED = 24  # examples of up to 11 MB, that the workers of a stream together keep ready in shared memory
 
 
 class Pretraining(Task):
@@ -60,7 +61,9 @@ class Pretraining(Task):
         torch.multiprocessing.set_sharing_strategy("file_system")  # the default holds a file open for each tensor
         each = -(-workers // len(self.sources))
         streams = (Examples(scenes, (self.recipe.seed, step, self.team.rank), dtype) for scenes in self.sources)
-        self.streams = [iter(DataLoader(s, batch_size=None, num_workers=each, prefetch_factor=24)) for s in streams]
+        ahead, pinned = max(2, _PREFETCHED // each), self.team.device.type == "cuda"
+        loader = partial(DataLoader, batch_size=None, num_workers=each, prefetch_factor=ahead, pin_memory=pinned)
+        self.streams = [iter(loader(stream)) for stream in streams]
         if self.start and step == 0:
             for stream, objective in zip(self.streams, self.objectives, strict=True):
                 assert isinstance(objective, CosineObjective)

@@ -6,7 +6,7 @@ from .render import Views
 
 BATCH = 6 * scan.STATIONS  # the images of one area of a scan
 
-__all__ = ["BATCH", "Views", "image_shapes", "is_one_image", "take_views"]
+__all__ = ["BATCH", "Views", "is_one_image", "take_views"]
 
 
 def take_views(cloud: Prepared, patch: int) -> Views:
@@ -19,13 +19,6 @@ def take_views(cloud: Prepared, patch: int) -> Views:
 def is_one_image(cloud: Prepared, patch: int) -> bool:
     """Whether the cloud's views are a single image, which does not depend on the voxel size."""
     return _is_organised(cloud, patch) or cloud.scene.view_direction is not None
-
-
-def image_shapes(patch: int) -> list[tuple[int, ...]]:
-    """Every shape that a batch of `Views.images` can have."""
-    side = scan.PATCHES * patch
-    frames = [(1, 3, *camera.image_size(aspect, patch)) for aspect in camera.ASPECTS]
-    return [(BATCH, 3, side, side), *frames]
 
 
 def _is_organised(cloud: Prepared, patch: int) -> bool:

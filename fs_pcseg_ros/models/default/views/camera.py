@@ -7,7 +7,9 @@ from torch import Tensor
 from torch.nn.functional import interpolate, normalize
 
 from ....geometry.constants import axes
+from ....geometry.points import Sample
 from ....geometry.prepare import Prepared
+from ....runtime.device import exact_product
 from .render import Projection, Views, drawable, paint
 
 PATCHES = 336  # the image's area
@@ -27,9 +29,10 @@ def own_image(cloud: Prepared, patch: int) -> Views:
     points, voxels = cloud.points, cloud.voxels
     assert points.rgb is not None
     height, width = points.shape
-    sampled = torch.stack([points.sample_index // width, points.sample_index % width])
-    layout = torch.cat([sampled.amin(1), sampled.amax(1) + 1, _turns_to_upright(cloud, sampled)])
-    top, left, bottom, right, turns = layout.tolist()
+    sample = points.host_sample.result()
+    sampled = torch.stack([sample.places // width, sample.places % width])
+    top, left, bottom, right = torch.cat([sampled.amin(1), sampled.amax(1) + 1]).tolist()
+    turns = _turns_to_upright(sample, sampled, voxels.host_grid.rotation[2]) if cloud.scene.view_direction else 0
     (top, bottom), (left, right) = _widen(top, bottom, height), _widen(left, right, width)
 
     image = points.rgb.view(1, height, width, 3)[:, top:bottom, left:right].permute(0, 3, 1, 2)
@@ -55,7 +58,7 @@ def from_viewpoint(cloud: Prepared, patch: int) -> Views:
     camera = torch.stack([right, torch.linalg.cross(forward, right), forward])
 
     def tangents(xyz: Tensor) -> Tensor:
-        seen = camera @ (xyz - eye[:, None])
+        seen = exact_product(camera, xyz - eye[:, None])
         return seen[:2] / seen[2].clamp_min(1e-3)
 
     ordered, strays = tangents(sample.T).sort().values, len(sample) // 500
@@ -84,13 +87,11 @@ def _widen(start: int, end: int, length: int) -> tuple[int, int]:
     return start, start + span
 
 
-def _turns_to_upright(cloud: Prepared, pixels: Tensor) -> Tensor:
+def _turns_to_upright(sample: Sample, pixels: Tensor, up: Tensor) -> int:
     """The quarter turns that undo a camera's mounting: those that bring "up" nearest to the top of the image."""
-    if cloud.scene.view_direction is None:
-        return pixels.new_zeros(1)
-    rise = normalize(cloud.points.sample - cloud.points.viewpoint, dim=1) @ cloud.voxels.rotation[2]
+    rise = normalize(sample.offsets - sample.viewpoint, dim=1) @ up
     pixels = pixels - pixels.float().mean(1, keepdim=True)
     down, right = (pixels * rise).sum(1) / pixels.square().sum(1).clamp_min(1)
     slopes = torch.stack([-down, right, down, -right])
     clear = slopes.max() * pixels.abs().max() > 0.1  # a camera that looks straight down has no top
-    return (slopes.argmax() * clear)[None]
+    return int(slopes.argmax()) if clear else 0

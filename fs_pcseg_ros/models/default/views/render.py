@@ -27,7 +27,7 @@ class Projection(NamedTuple):
     depth: Tensor  # (n,)
 
     def pixels(self, height: int | Tensor, width: int | Tensor) -> Tensor:
-        u, v = self.uv.clamp(0, 0.9999)
+        u, v = self.uv.nan_to_num(0).clamp_(0, 0.9999)  # On a GPU, one wild index would end the CUDA context.
         return (self.image * height + (v * height).long()) * width + (u * width).long()
 
 
@@ -47,7 +47,7 @@ def nearest_depths(points: Projection, footprints: Tensor, images: int, side: in
     Near points are far apart in the image, so each is drawn in the buffer whose pixels are its size.
     """
     scales = 4
-    coarseness = (footprints * side).log2().ceil().clamp(0, scales - 1).long()
+    coarseness = (footprints * side).log2().nan_to_num_(0).ceil().clamp(0, scales - 1).long()
     sides = side >> coarseness
     buffers = points.depth.new_full((scales, images * side * side), torch.inf)
     buffers.view(-1).scatter_reduce_(

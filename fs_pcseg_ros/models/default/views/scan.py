@@ -9,6 +9,7 @@ from torch.nn.functional import interpolate, one_hot, pad
 from ....geometry.points import SAMPLE
 from ....geometry.prepare import Prepared
 from ....geometry.sampling import spread
+from ....runtime.device import exact_product
 from .render import Projection, Views, drawable, nearest_depths, paint
 
 AREA = 50_000  # voxels, at most
@@ -70,7 +71,7 @@ def _within(sample: Tensor, top: Tensor) -> Tensor:
     centres = plan[torch.arange(STATIONS, device=plan.device) % len(plan)]
     for _ in range(8):  # k-means
         members = one_hot(torch.cdist(plan, centres).argmin(1), STATIONS).T.float()
-        centres = members @ plan / members.sum(1, keepdim=True).clamp_min(1)
+        centres = exact_product(members, plan) / members.sum(1, keepdim=True).clamp_min(1)
     spots = pad(0.9 * plan[:512] + 0.1 * plan.mean(0), (0, 1))
     spots[:, 2] += (0.6 * top).clamp(*_EYE_HEIGHT)
     clearance = torch.cdist(spots, sample).amin(1).clamp_max(_EYE_HEIGHT[0])

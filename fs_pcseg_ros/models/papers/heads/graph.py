@@ -28,10 +28,17 @@ def propagate(nodes: Tensor, valid: Tensor, labels: Tensor, neighbours: int, sig
         linked = valid[..., None] & (distances < 1e29)
         weights = (distances / (-2 * sigma**2)).clamp(_WEAKEST, 0).exp() * linked
         # W = A + A^T, and each link is scaled by the degrees at both of its ends.
-        degree = weights.sum(2).scatter_add(1, targets.flatten(1), weights.flatten(1))
+        degree = _degrees(weights, targets)
         scale = ((degree + _EPSILON).log() / -2).exp()  # the gradient of rsqrt would overflow
         weights = alpha * weights * scale[..., None] * scale.gather(1, targets.flatten(1)).view_as(weights)
         return _Solve.apply(weights, targets, labels)
+
+
+def _degrees(weights: Tensor, targets: Tensor) -> Tensor:
+    """Sum the links at both ends of each node. A GPU scatters floats in no fixed order, so in inference it gathers."""
+    if weights.is_cuda and not weights.requires_grad:
+        return _symmetric_product(weights, targets)(torch.ones_like(weights[..., :1]))[..., 0]
+    return weights.sum(2).scatter_add(1, targets.flatten(1), weights.flatten(1))
 
 
 class _Links(torch.autograd.Function):

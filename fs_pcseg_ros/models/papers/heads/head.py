@@ -43,3 +43,7 @@ class Head(nn.Module):
     def in_scene(self, prepared: tuple[Tensor, ...], features: Tensor, blocks: Blocks) -> Tensor:
         """As `forward`, for a block of a whole scene, where there may be any number of groups."""
         return self(prepared, features, blocks)
+
+    def bytes_per_block(self, prepared: tuple[Tensor, ...], points: int) -> int:
+        """Estimate the memory that `in_scene` takes for one block of so many points."""
+        return 4 * points * prepared[0][0].numel()

@@ -14,6 +14,7 @@ from .head import Groups, Head
 # At the papers' 0.99 a label goes all round the graph, and among many groups a rare or varied one is drowned.
 _CROWDED_ALPHA = 0.9
 _SHARPNESS = 4.0  # scales the logarithm of a propagated score to a logit
+_BYTES_PER_PAIR = 16  # The search for neighbours holds about so many at once for each pair of nodes.
 
 
 class PropagationHead(Head):
@@ -41,6 +42,9 @@ class PropagationHead(Head):
         """Each group dilutes the others' labels, so they are compared by their ratios."""
         alpha = self.settings.alpha if prepared[1].shape[1] <= 2 else min(self.settings.alpha, _CROWDED_ALPHA)
         return self._spread(prepared, features, blocks, alpha).clamp_min(1e-6).log() * _SHARPNESS
+
+    def bytes_per_block(self, prepared: tuple[Tensor, ...], points: int) -> int:
+        return _BYTES_PER_PAIR * (points + prepared[1][0].numel()) ** 2
 
     def _spread(self, prepared: tuple[Tensor, ...], features: Tensor, blocks: Blocks, alpha: float) -> Tensor:
         prototypes, exists = prepared

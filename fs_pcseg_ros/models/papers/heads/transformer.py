@@ -4,15 +4,16 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import pad
 
 from ....geometry.columns import Blocks
 from ....geometry.sampling import golden
-from ..attention import ATTENTION_WIDTH, Parts, SelfAttention
+from ..attention import ATTENTION_WIDTH, Parts, SelfAttention, attend
 from ..settings import Settings, Split
 from .head import Groups, Head
 
 _HIDDEN = 128
+_BYTES_PER_ROW = 2048  # The layers hold about so many at once for each point and group.
 
 
 class _Layer(nn.Module):
@@ -35,7 +36,7 @@ class _Layer(nn.Module):
     def attend_to_class(self, x: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         """Equations 2 to 4."""
         query, key, value = (t.unflatten(2, (self.heads, -1)).transpose(1, 2) for t in (self.query(x), keys, values))
-        heads = scaled_dot_product_attention(query, key, value, bias[:, None, None].to(query.dtype))
+        heads = attend(query, key, value, bias[:, None, None].to(query.dtype))
         found = self.out(heads.transpose(1, 2).flatten(2))
         return x + found if self.skip else found
 
@@ -73,6 +74,9 @@ class TransformerHead(Head):
             x = layer.attend_to_class(x, keys, values, bias)
             total = total + x
         return self.classify(total).view(len(features), groups, -1).mT.float()
+
+    def bytes_per_block(self, prepared: tuple[Tensor, ...], points: int) -> int:
+        return _BYTES_PER_ROW * prepared[0].shape[1] * points
 
     def _parts(self, blocks: Blocks, split: Split) -> Parts | None:
         if split == "whole":
