@@ -15,7 +15,7 @@ from fs_pcseg_training.main import main as train_main
 from fs_pcseg_training.recipe import load_recipe
 
 from fs_pcseg_ros import Cloud, Segmentation
-from fs_pcseg_ros.cli import download, view
+from fs_pcseg_ros.cli import doctor, download, view
 from fs_pcseg_ros.cli.main import main
 from fs_pcseg_ros.io.files import CloudFile
 from fs_pcseg_ros.io.writers import write_cloud
@@ -44,10 +44,10 @@ def test_the_python_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page, "fs-pcseg")], ids=lambda page: page.name)
 def test_the_commands_run(page, lesson, tmp_path, monkeypatch):
-    """On a small frame with a person where they click. The window and the download have tests of their own."""
+    """On a small frame with a person where they click. The other three commands have tests of their own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    for module in (download, view):
+    for module in (doctor, download, view):
         monkeypatch.setattr(module, "main", lambda _: None)
     xyz = (lesson.cloud.xyz - np.median(lesson.cloud.xyz[lesson.mask("person")], 0) + np.float32([0.1, 0, 0.8]))[
         ::3, ::3

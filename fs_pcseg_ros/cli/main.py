@@ -28,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _view(commands.add_parser("view", help="look at a cloud, and teach by clicking on it"))
     download = commands.add_parser("download", help="fetch the image model, for a robot that will be offline")
     download.add_argument("--to", type=Path, metavar="FOLDER", help="also copy it there, to pass as `image_model`")
+    doctor = commands.add_parser("doctor", help="check the installation and the device, and print a report")
+    _add_store_options(doctor)
+    _add_model_options(doctor)
     return run(parser, _join_negative_axes(sys.argv[1:] if argv is None else argv))
 
 
