@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from fs_pcseg_training import reproduce, stages
 from fs_pcseg_training.data.episodes import Episode
-from fs_pcseg_training.evaluation.scores import class_iou, interval, mean_iou, overlap
+from fs_pcseg_training.evaluation.objects import box_iou, match
+from fs_pcseg_training.evaluation.scores import class_iou, false_rates, interval, mean_iou, object_scores, overlap
 from training_helpers import QUICK, run
 
 from fs_pcseg_ros.io.tables import table
@@ -39,6 +40,26 @@ def test_the_interval_covers_the_truth_and_narrows_with_more_episodes():
     assert np.ptp(bounds(800)) == pytest.approx(np.diff(few).mean() / 4, rel=0.2)
 
 
+def test_an_object_counts_if_half_of_it_agrees_and_a_glimpsed_one_costs_nothing():
+    true = np.repeat([1, 2, 2, 3, 0, 0], [200, 150, 150, 20, 50, 500])
+    found = np.repeat([7, 8, 9, 4, 5, 0], [200, 150, 150, 20, 50, 500])
+    assert match(found, true) == ([(7, 1)], 4, 2)
+
+
+def test_object_scores_are_pooled_over_episodes():
+    counts = np.array([[[5, 10, 0, 0, 0, 1, 1, 3, 0.8]], [[0, 4, 2, 0.1, 1, 0, 1, 0, 0]]])
+    assert object_scores(counts, [of_classes(3)] * 2) == ({3: 40.0}, {3: 80.0})
+    assert false_rates(counts) == (5.0, 50.0)
+
+
+@pytest.mark.parametrize(("shift", "yaw", "expected"), [(0, 0, 1), (1, 0, 1 / 3), (0, np.pi / 2, 1 / 3), (3, 0, 0)])
+def test_box_iou_is_by_volume(shift, yaw, expected):
+    pose = np.eye(4)
+    pose[:2] = [[np.cos(yaw), -np.sin(yaw), 0, shift], [np.sin(yaw), np.cos(yaw), 0, 0]]
+    first, second = (SimpleNamespace(pose=each, size=np.array([2.0, 1, 0])) for each in (np.eye(4), pose))
+    assert box_iou(first, second, least_side=0.04) == pytest.approx(expected, abs=0.01)
+
+
 def test_a_class_name_cannot_break_the_table():
     assert table([("a", "b"), ("x|y\nz", "1")]).splitlines()[2] == r"| x\|y z | 1 |"
 
@@ -57,6 +78,22 @@ def test_each_protocol_reports_and_only_the_leaky_one_is_marked(toy, model, prot
     assert list(report["iou"]) == ["low", "red"] and report["miou"] > 30
     printed = capsys.readouterr().out
     assert f"{report['miou']:.1f}" in printed and ("by their labels" in printed) == (protocol == "paper")
+
+
+def test_scenes_are_taught_by_one_object_and_scored_by_objects(toy, lesson, query, tmp_path, capsys):
+    (tmp_path / "clouds").mkdir()
+    for number, scene in enumerate((lesson, query)):
+        labels = {"label": scene.mask("person").astype(np.int32), "instance": scene.instance}
+        np.savez(tmp_path / f"clouds/{number}.npz", xyz=scene.cloud.xyz, pose=scene.cloud.pose, **labels)
+    people = SimpleNamespace(folder=tmp_path / "data")
+    assert run("prepare", "folder", tmp_path / "clouds", "--output", people.folder) == 0
+    for marking in ("object", "click"):
+        report = evaluate(people, tmp_path, "--protocol", "scene", "--teach", marking, "--ways", 1, "--episodes", 2)
+        assert report["object_f1"]["1"] > 60 and report["box_iou"]["1"] > 60
+        assert report["protocol"] == f"scene, taught by one {marking}" and "Object F1" in capsys.readouterr().out
+    assert run("evaluate", people.folder, "--specific") == 1 and "only the protocol `scene`" in capsys.readouterr().err
+    assert run("evaluate", toy.folder, "--protocol", "scene", "--teach", "click") == 1
+    assert "`instance` field" in capsys.readouterr().err
 
 
 def test_saved_episodes_give_the_same_scores(toy, tmp_path, capsys):

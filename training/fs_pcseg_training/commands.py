@@ -61,6 +61,8 @@ def evaluate(options: Namespace) -> None:
         block_rule=options.block_rule,
         shuffle=options.shuffle,
         colour=not options.no_colour,
+        marking=options.teach,
+        specific=options.specific,
         load=options.load_episodes,
         save=options.save_episodes,
     )

@@ -104,6 +104,13 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--shuffle", action="store_true", help="hide the order in which `paper` drew the points")
     parser.add_argument("--no-colour", action="store_true", help="take the colour from supports and queries")
+    parser.add_argument(
+        "--teach",
+        choices=("class", "object", "click"),
+        default="class",
+        help="in a scene, mark all of the class (the default), mark one object, or click on its middle",
+    )
+    parser.add_argument("--specific", action="store_true", help="teach each class as one particular product")
     parser.add_argument("--load-episodes", type=Path, metavar="JSON", help="score these, and draw none")
     parser.add_argument("--save-episodes", type=Path, metavar="JSON")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the result there")

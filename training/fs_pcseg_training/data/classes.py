@@ -29,6 +29,7 @@ class Classes:
     background: tuple[str, ...] = ()  # never asked for
     unlabelled: tuple[str, ...] = ()  # never asked for, and not scored in whole scenes
     folds: tuple[tuple[str, ...], ...] = ()  # none: the targets are halved in alphabetical order, as the papers do
+    surfaces: tuple[str, ...] = ("floor", "wall", "ceiling")  # never scored as objects
 
     def __post_init__(self) -> None:
         if not 0 < len(self.classes) <= _MOST_CLASSES:

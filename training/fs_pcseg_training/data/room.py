@@ -20,6 +20,7 @@ class Room:
     label: np.ndarray  # positions in the data set's classes, in the cloud's shape
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))  # from the cloud's frame to one with z up
     blocks: list[np.ndarray] | None = None  # each block's points, as positions in the flattened cloud
+    instance: np.ndarray | None = None  # int32 from 1, in the cloud's shape: tells apart the objects of a class
 
     def levelled(self) -> np.ndarray:
         """(N, 3) with z up, from the room's lowest corner. Invalid points are NaN."""
@@ -29,6 +30,8 @@ class Room:
     def save(self, path: Path) -> None:
         assert self.blocks is not None
         arrays = {name: values for name in _CLOUD if (values := getattr(self.cloud, name)) is not None}
+        if self.instance is not None:
+            arrays["instance"] = self.instance
         rows = np.concatenate([np.empty(0, np.int32), *self.blocks], dtype=np.int32)
         sizes = np.array([len(block) for block in self.blocks], np.int64)
         np.savez(path, label=self.label, rotation=self.rotation, block_rows=rows, block_sizes=sizes, **arrays)
@@ -38,7 +41,7 @@ class Room:
         with reading(path), np.load(path) as file:
             cloud = Cloud(**{key: file[key] for key in _CLOUD if key in file})
             blocks = np.split(file["block_rows"], file["block_sizes"].cumsum())[:-1]
-            return cls(name, cloud, file["label"], file["rotation"], blocks)
+            return cls(name, cloud, file["label"], file["rotation"], blocks, file.get("instance"))
 
 
 def cut_blocks(xyz: np.ndarray, size: float, min_points: int) -> list[np.ndarray]:

@@ -24,7 +24,7 @@ Labeller = Callable[[Blocks, Tensor], np.ndarray]
 
 
 def count_each(count: Callable[[Episode], np.ndarray], episodes: Sequence[Episode], team: Team) -> np.ndarray:
-    """(episodes, ways, 2). The team shares the work."""
+    """(episodes, ways, columns). The team shares the work."""
     mine = tqdm(episodes[team.rank :: team.size], "evaluate", leave=False, disable=None if team.leads else True)
     parts = team.gather([count(episode) for episode in mine])
     return np.stack([parts[i % team.size][i // team.size] for i in range(len(episodes))])

@@ -24,8 +24,8 @@ from ..distributed import Team
 from .blocks import Labeller, count_blocks, network_labeller, segmenter_labeller
 from .episode_lists import load_episodes, save_episodes
 from .report import Report
-from .scenes import count_scenes, scenes_holding
-from .scores import class_iou, interval, mean_iou
+from .scenes import Marking, Teaching, count_scenes, scenes_holding
+from .scores import class_iou, false_rates, interval, mean_iou, object_scores
 
 Protocol = Literal["uniform", "paper", "scene"]
 LEAK = "the protocol `paper` draws a query's points by their labels; its scores serve only to compare with the papers"
@@ -44,12 +44,26 @@ class Test:
     block_rule: BlockRule = "attmpti"
     shuffle: bool = False  # the paper sampler's rows, whose order gives the label away
     colour: bool = True
+    marking: Marking = "class"
+    specific: bool = False
     load: Path | None = None
     save: Path | None = None
 
     def __post_init__(self) -> None:
         if self.shuffle and self.protocol != "paper":
             raise InputError("only the protocol `paper` has an order of points to shuffle")
+        if (self.marking != "class" or self.specific) and self.protocol != "scene":
+            raise InputError("only the protocol `scene` teaches single objects or specific classes")
+
+    @property
+    def description(self) -> str:
+        options = {
+            "shuffled": self.shuffle,
+            "no colour": not self.colour,
+            f"taught by one {self.marking}": self.marking != "class",
+            "specific": self.specific,
+        }
+        return ", ".join([self.protocol, *(name for name, chosen in options.items() if chosen)])
 
 
 def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: Path | None = None) -> Report:
@@ -63,7 +77,8 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
 
     # Points are drawn on the CPU, so that an episode is the same on every machine.
     bank = None if test.protocol == "scene" else Bank(dataset, torch.device("cpu"))
-    members, holding = (bank.names, bank.holding(test.block_rule)) if bank else (dataset.names, scenes_holding(dataset))
+    members = bank.names if bank else dataset.names
+    holding = bank.holding(test.block_rule) if bank else scenes_holding(dataset, test.marking)
     if test.load:
         episodes = load_episodes(test.load, names, members, holding)
         if bank and any(len(episode.queries) != len(episode.classes) for episode in episodes):
@@ -84,9 +99,11 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
             if bank:
                 counts = _count_blocks(segmenter_labeller(segmenter, about), bank, episodes, test, team)
             else:
-                counts = count_scenes(segmenter, dataset, episodes, team, test.colour)
+                teaching = Teaching(test.marking, test.specific, test.colour)
+                counts = count_scenes(segmenter, dataset, episodes, team, teaching)
 
     iou = {names[c]: value for c, value in class_iou(counts, episodes).items()}
+    object_f1, box_iou = object_scores(counts, episodes)
     if left_out := [names[c] for c in dataset.classes.tested(fold) if names[c] not in iou]:
         caveats.append(f"in no episode, and so not in the mean: {', '.join(left_out)}")
     if seen := [name for name in iou if name in _trained_classes(checkpoint)]:
@@ -98,7 +115,7 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
         method=checkpoint.method,
         trained_on=checkpoint.trained_on,
         data=about.name,
-        protocol=test.protocol + ", shuffled" * test.shuffle + ", no colour" * (not test.colour),
+        protocol=test.description,
         fold=fold,
         ways=len(episodes[0].classes),
         shots=len(episodes[0].supports[0]),
@@ -108,6 +125,9 @@ def evaluate(model: str, dataset: Dataset, test: Test, team: Team, image_model: 
         interval=interval(counts, episodes),
         iou=iou,
         caveats=caveats,
+        object_f1={names[c]: value for c, value in object_f1.items()},
+        box_iou={names[c]: value for c, value in box_iou.items()},
+        false_rates=false_rates(counts),
     )
 
 

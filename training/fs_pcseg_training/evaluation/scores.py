@@ -1,4 +1,4 @@
-"""IoU as the papers compute it: points are counted over all episodes, and then divided."""
+"""Scores as the papers compute IoU: points and objects are counted over all episodes, and then divided."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,19 @@ import numpy as np
 from fs_pcseg_ros import Segmentation
 
 from ..data.episodes import Episode
+from .objects import ObjectCounts
 
 _RESAMPLES = 1000
+
+# What is counted for each way of an episode. Episodes of blocks have the first two alone.
+COLUMNS = (
+    "intersection",
+    "union",
+    "lacking",  # queries that have no point of the class
+    "false_points",  # the share of each such query's points that got the class, summed
+    "false_objects",  # such queries in which an object of the class was reported
+    *ObjectCounts._fields,
+)
 
 
 def ways_found(result: Segmentation) -> np.ndarray:
@@ -33,6 +44,22 @@ def mean_iou(counts: np.ndarray, episodes: Sequence[Episode]) -> float:
     return float(np.mean(list(class_iou(counts, episodes).values())))
 
 
+def object_scores(counts: np.ndarray, episodes: Sequence[Episode]) -> tuple[dict[int, float], dict[int, float]]:
+    """In percent: the object F1 of each class that has true objects, and the box IoU of each that has matched ones."""
+    classes, by_class = _by_class(counts, episodes)
+    totals = {c: _named(row) for c, row in zip(classes, by_class.sum(0), strict=True)}
+    f1 = {c: 200 * t["matched"] / (t["predicted"] + t["true"]) for c, t in totals.items() if t.get("true")}
+    return f1, {c: 100 * t["box_iou"] / t["matched"] for c, t in totals.items() if t.get("matched")}
+
+
+def false_rates(counts: np.ndarray) -> tuple[float, float] | None:
+    """In percent, where a query lacks a class: the points that get it, and the queries that get an object of it."""
+    total = _named(counts.sum((0, 1)))
+    if not total.get("lacking"):
+        return None
+    return 100 * total["false_points"] / total["lacking"], 100 * total["false_objects"] / total["lacking"]
+
+
 def interval(counts: np.ndarray, episodes: Sequence[Episode]) -> tuple[float, float]:
     """95% for the mean IoU, by resampling the episodes. It says nothing of how much training runs differ."""
     by_class = _by_class(counts, episodes)[1]
@@ -44,11 +71,15 @@ def interval(counts: np.ndarray, episodes: Sequence[Episode]) -> tuple[float, fl
 
 
 def _by_class(counts: np.ndarray, episodes: Sequence[Episode]) -> tuple[list[int], np.ndarray]:
-    """The classes that occur, and (episodes, those classes, 2)."""
+    """The classes that occur, and (episodes, those classes, columns)."""
     classes, column = np.unique([episode.classes for episode in episodes], return_inverse=True)
-    by_class = np.zeros((len(episodes), len(classes), 2))
+    by_class = np.zeros((len(episodes), len(classes), counts.shape[2]))
     by_class[np.arange(len(episodes))[:, None], column.reshape(len(episodes), -1)] = counts
     return classes.tolist(), by_class
+
+
+def _named(row: np.ndarray) -> dict[str, float]:
+    return dict(zip(COLUMNS, row.tolist(), strict=False))
 
 
 def _iou(totals: np.ndarray) -> np.ndarray:

@@ -12,7 +12,9 @@ from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.gravity import find_gravity
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.scene import measure_scene
+from fs_pcseg_ros.io.cloud_file import CloudFile
 from fs_pcseg_ros.io.errors import reading
+from fs_pcseg_ros.io.fields import find_field
 from fs_pcseg_ros.io.files import read_cloud
 from fs_pcseg_ros.io.folders import clouds_under
 
@@ -45,4 +47,13 @@ def find(folder: Path, name: str, classes: Classes | None, field: str | None, be
 def _room(path: Path, folder: Path, classes: Classes, field: str | None, rotation: np.ndarray) -> Room:
     file = read_cloud(path)
     with reading(path):
-        return Room(path.relative_to(folder).as_posix(), file.cloud, classes.positions(file.labels(field)), rotation)
+        label = classes.positions(file.labels(field))
+        return Room(path.relative_to(folder).as_posix(), file.cloud, label, rotation, instance=_instances(file))
+
+
+def _instances(file: CloudFile) -> np.ndarray | None:
+    """Each value of the field `instance` is an object, even 0 or a negative one."""
+    if not find_field(file.fields, "instance"):
+        return None
+    numbers = np.unique(file.labels("instance"), return_inverse=True)[1]
+    return (numbers + 1).astype(np.int32).reshape(file.cloud.shape)

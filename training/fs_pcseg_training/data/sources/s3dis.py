@@ -43,7 +43,8 @@ def _room(folder: Path, files: list[Path], classes: Classes) -> Room:
     points = np.concatenate([points for points, _ in objects])
     label = np.concatenate([np.full(len(points), label, np.int16) for points, label in objects])
     cloud = Cloud(points[:, :3], points[:, 3:].clip(0, 255).astype(np.uint8))
-    return Room(f"{folder.parent.name}_{folder.name}", cloud, label)
+    instance = np.repeat(np.arange(1, len(objects) + 1, dtype=np.int32), [len(points) for points, _ in objects])
+    return Room(f"{folder.parent.name}_{folder.name}", cloud, label, instance=instance)
 
 
 def _is_copy(path: Path) -> bool:

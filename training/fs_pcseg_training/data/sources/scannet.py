@@ -56,8 +56,12 @@ def _room(scan: Path, labels: dict[str, int]) -> Room:
         if len(segment) != cloud.size:
             raise InputError(f"it lists {len(segment)} vertices, and the mesh has {cloud.size}")
     label = np.full(cloud.size, -1, np.int16)
+    instance = np.zeros(cloud.size, np.int32)
     with reading(objects):
-        for group in json.loads(objects.read_bytes())["segGroups"]:
-            label[np.isin(segment, group["segments"])] = labels.get(group["label"], 0)
+        for number, group in enumerate(json.loads(objects.read_bytes())["segGroups"], 1):
+            inside = np.isin(segment, group["segments"])
+            label[inside] = labels.get(group["label"], 0)
+            instance[inside] = number
     kept = label >= 0
-    return Room(scan.name, Cloud(cloud.xyz[kept], None if cloud.rgb is None else cloud.rgb[kept]), label[kept])
+    annotated = Cloud(cloud.xyz[kept], None if cloud.rgb is None else cloud.rgb[kept])
+    return Room(scan.name, annotated, label[kept], instance=instance[kept])
