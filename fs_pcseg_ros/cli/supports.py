@@ -28,12 +28,18 @@ def _list(store: Store, options: argparse.Namespace) -> str:
     if not examples:
         return f"No {'removed ' * options.removed}examples in {store_folder(options)}"
     rows = [("Example", "Class", "Label", "Points", "Voxel (m)", "Kind", "Sensor")]
-    for e in examples:
-        kind = "correction" if e.negative else "cut-out" if e.cut_out else "exhaustive" if e.exhaustive else "example"
-        rows.append(
-            (str(e.id), e.class_name, str(e.class_id), f"{e.num_points:,}", f"{e.voxel_size:g}", kind, e.source)
-        )
+    rows += [
+        (str(e.id), e.class_name, str(e.class_id), f"{e.num_points:,}", f"{e.voxel_size:g}", _kind(e), e.source)
+        for e in examples
+    ]
     return table(rows)
+
+
+def _kind(example: SupportInfo) -> str:
+    if example.negative:
+        return "correction"
+    kind = "cut-out" if example.cut_out else "exhaustive" if example.exhaustive else "example"
+    return f"specific {kind}" if example.specific else kind
 
 
 def _remove(store: Store, options: argparse.Namespace) -> str:

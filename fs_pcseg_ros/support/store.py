@@ -101,19 +101,21 @@ class Store:
         """Returns `info` with its ids filled in."""
         packed = pack(example)
         with self._transaction() as db:
+            _migrate(db)
             info = _insert(db, info, *packed)
             _check_limits(db)
         return info
 
     def merge(self, examples: Iterable[tuple[SupportInfo, Example]]) -> list[SupportInfo]:
         """Add all of the examples that are not here already, or none of them. Returns those that were added."""
-        same = "name = ? AND exhaustive = ? AND negative = ? AND cloud = ? AND mask = ? AND removal IS NULL"
+        same = "name = ? AND exhaustive = ? AND negative = ? AND specific = ? AND cloud = ? AND mask = ?"
         added = []
         with self._transaction() as db:
+            _migrate(db)
             for info, example in examples:
                 digest, blob, bits = pack(example)
-                values = (info.class_name, info.exhaustive, info.negative, digest, bits)
-                if not db.execute(f"SELECT 1 FROM {_JOINED} WHERE {same}", values).fetchone():
+                values = (info.class_name, info.exhaustive, info.negative, info.specific, digest, bits)
+                if not db.execute(f"SELECT 1 FROM {_JOINED} WHERE {same} AND removal IS NULL", values).fetchone():
                     added.append(_insert(db, info, digest, blob, bits))
                     _check_limits(db)
         return added
@@ -160,10 +162,10 @@ class Store:
     def purge(self) -> int:
         """Make every removal final, and leave no trace of its points in the file. Returns how many examples went."""
         with self._transaction() as db:
+            if self.path and (features := self.path.with_name(FEATURES)).exists():
+                shutil.rmtree(features)  # first, since that makes room on a full disk
             count = _delete_removed(db)
         with self._lock, self._explaining():
-            if self.path and (features := self.path.with_name(FEATURES)).exists():
-                shutil.rmtree(features)
             self._db.execute("VACUUM")
         return count
 
@@ -238,10 +240,13 @@ def _check_limits(db: sqlite3.Connection) -> None:
             raise InputError(f"that would make {count:,} {things}, and the limit is {limit:,}; remove some first")
 
 
-def _insert(db: sqlite3.Connection, info: SupportInfo, digest: bytes, blob: bytes, bits: bytes) -> SupportInfo:
+def _migrate(db: sqlite3.Connection) -> None:
     for version in range(_format(db) + 1, FORMAT_VERSION + 1):
         db.execute(_MIGRATIONS[version])
         db.execute(f"PRAGMA user_version = {version}")
+
+
+def _insert(db: sqlite3.Connection, info: SupportInfo, digest: bytes, blob: bytes, bits: bytes) -> SupportInfo:
     class_id = _class_in_use(db, info.class_name)
     class_id = class_id or db.execute("INSERT INTO classes (name) VALUES (?)", [info.class_name]).lastrowid
     db.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?)", (digest, blob))

@@ -12,6 +12,7 @@ from ..pipeline.pipeline import Pipeline
 from ..segmentation import Segmentation
 from .amending import Amendment
 from .clicks import check_clicks, select_clicked
+from .cropping import cropped
 from .example import Example, SupportInfo
 from .scale import aligned_points, count_voxels, teaching_voxel_size
 from .selection import Box, check_mask, select_box
@@ -88,7 +89,9 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
         source=lesson.source,
         specific=lesson.specific,
     )
-    info = supports.add(info, Example(encoded.cloud(), marked, encoded.last_up), encoded)
+    # An exhaustive lesson says that all of the unmarked points are background, so it needs them all.
+    kept, kept_mask = (encoded, marked) if lesson.exhaustive else cropped(pipeline, encoded, marked)
+    info = supports.add(info, Example(kept.cloud(), kept_mask, kept.last_up), kept)
     return TeachResult(
         **vars(info), mask=marked, overlaps={} if lesson.negative else _overlaps(marked, class_id, so_far)
     )
