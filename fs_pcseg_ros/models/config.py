@@ -66,8 +66,11 @@ class GroupingConfig:
     proposing_logit: float = -3.2  # a region is compared with the examples if its mean logit is above this
     product_bias: float = 2.4
     product_mean: float = 0.6  # the weight of its voxels' mean logit
+    most_mean: float = 2.0  # a higher mean logit adds nothing, since a look-alike reaches it too
     longer: float = 2.7  # the weight of being longer than the example, along its own main axis
     wider: float = 4.0  # the same along its second axis
+    outsize: float = 10.0  # the weight of being larger along both, by more than another view of it could be
+    view_change: float = 0.15  # by how much that is
     narrower: float = 1.6  # this weighs less, since a thing may be partly hidden
     less_surface: float = 1.6  # the weight of showing less surface than the example
     hues: float = 11.0  # the weight of having no hue in common with the example

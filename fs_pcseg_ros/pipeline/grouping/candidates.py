@@ -19,6 +19,7 @@ def resemblance(traits: Traits, example: Traits, config: GroupingConfig) -> floa
     """How much an object looks like the very same product as an example, in logits. At most 0."""
     longer, wider = (math.log(own / taught) for own, taught in zip(traits.spread, example.spread, strict=True))
     misfit = config.longer * max(0, longer) + config.wider * max(0, wider) + config.narrower * max(0, -wider)
+    misfit += config.outsize * max(0, min(longer, wider) - config.view_change)
     misfit += config.less_surface * max(0, math.log(example.area / traits.area))
     if not (traits.hues and example.hues):
         return -misfit - config.without_colour

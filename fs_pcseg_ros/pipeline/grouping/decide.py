@@ -97,11 +97,11 @@ def _candidates(
             pieces = (
                 touching(cloud, claimed)
                 if levels
-                else [c.rows for c in kind_candidates(view, taught, own, claimed, None, config)]
+                else [c.rows for c in kind_candidates(view, taught, own, claimed, [], config)]
             )
             each = product_candidates(view, taught, own, pieces, levels, config)
         elif claimed.any():
-            each = kind_candidates(view, taught, own, claimed, levels[config.kind_level] if levels else None, config)
+            each = kind_candidates(view, taught, own, claimed, levels, config)
         else:
             continue
         found += [(column, candidate) for candidate in each]

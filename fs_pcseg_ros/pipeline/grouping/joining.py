@@ -16,8 +16,10 @@ MOST_PIECES = 96  # of a class in one cloud, that are considered for joining
 _MOST_VOXELS = 200  # of a piece, among which the nearest to another piece is sought
 _BLIND_GAP = 3.0  # voxels; a scan has no line of sight, so only gaps this small are bridged
 _SLACK = 2.0  # voxels by which a ray must end before a gap to hide it, or after it to show it empty
+_VOTES = 5  # places in a gap that are looked at
 _FOOT = 1.5  # voxels
 _BODY = 0.25  # of the largest part's voxels; a smaller part belongs to the nearest larger one
+_WHOLE = 0.5  # of an example's surface; a part with as much may be an object of its own
 _TOUCHING_GAP = 4.0  # voxels that `touching` may have bridged
 
 
@@ -31,7 +33,15 @@ def join(
     length = config.size_tolerance * max(example.length for example in examples)
     height = config.size_tolerance * max(example.height for example in examples)
     reach = config.widest_gap * max(length, height) if view.has_eye else _BLIND_GAP * view.size
-    return _joined(view, pieces, reach, lambda union: union.length < length and union.height < height, ratio)
+
+    def fits(first: Bounds, second: Bounds) -> bool:
+        # A piece whose label has spilled onto the ground is too long already. What lies above it adds nothing.
+        stacked = first.low[-1] > second.high[-1] or second.low[-1] > first.high[-1]
+        allowed = max(length, first.length + view.size, second.length + view.size) if stacked else length
+        union = first | second
+        return union.length < allowed and union.height < height
+
+    return _joined(view, pieces, reach, fits, ratio)
 
 
 def part(view: VoxelView, rows: np.ndarray, examples: Sequence[Traits], config: GroupingConfig) -> list[np.ndarray]:
@@ -46,8 +56,24 @@ def part(view: VoxelView, rows: np.ndarray, examples: Sequence[Traits], config: 
     pieces = touching(view.cloud, inside, closely=True)
     if not 1 < len(pieces) <= MOST_PIECES:
         return [rows]
-    pieces = _joined(view, pieces, _TOUCHING_GAP * view.size, lambda _: True)
-    bodies = [piece for piece in pieces if len(piece) >= _BODY * len(pieces[0])]
+    pieces = _joined(view, pieces, _TOUCHING_GAP * view.size, lambda *_: True)
+    return _shared_out(view, rows, [piece for piece in pieces if len(piece) >= _BODY * len(pieces[0])])
+
+
+def part_at_seams(
+    view: VoxelView, rows: np.ndarray, parts: np.ndarray, examples: Sequence[Traits], config: GroupingConfig
+) -> list[np.ndarray]:
+    """Cut a region that is too long for one object at its faint seams, if that leaves several of the examples' size."""
+    longest = max(example.length for example in examples)
+    if Bounds.of(view.xyz[rows]).length < config.crowd_length * longest:
+        return [rows]
+    least = _WHOLE * min(example.area for example in examples) / view.size**2
+    bodies = [piece for piece in split_by(parts[rows], rows) if len(piece) >= least]
+    return _shared_out(view, rows, bodies) if len(bodies) > 1 else [rows]
+
+
+def _shared_out(view: VoxelView, rows: np.ndarray, bodies: list[np.ndarray]) -> list[np.ndarray]:
+    """Give each of the rows that is in no body to the one whose middle is nearest, seen from above."""
     centres = np.array([view.xyz[body].mean(0) for body in bodies])
     owner = np.zeros(len(view), int)
     owner[rows] = np.linalg.norm(view.xyz[rows, None, :2] - centres[:, :2], axis=2).argmin(1)
@@ -57,7 +83,7 @@ def part(view: VoxelView, rows: np.ndarray, examples: Sequence[Traits], config: 
 
 
 def _joined(
-    view: VoxelView, pieces: list[np.ndarray], reach: float, fits: Callable[[Bounds], bool], ratio: float = 1
+    view: VoxelView, pieces: list[np.ndarray], reach: float, fits: Callable[[Bounds, Bounds], bool], ratio: float = 1
 ) -> list[np.ndarray]:
     """Nearest pairs first. `pieces` are largest first, and so is the result."""
     considered = pieces[:MOST_PIECES]
@@ -72,11 +98,11 @@ def _joined(
     owner = np.arange(len(considered))
     for i, j in pairs[gaps[tuple(pairs.T)].argsort(kind="stable")].tolist():
         first, second = sorted((owner[i], owner[j]))
-        if first == second or not fits(union := bounds[first] | bounds[second]):
+        if first == second or not fits(bounds[first], bounds[second]):
             continue
         if _is_bridged(view, considered[i], considered[j], reach):
             owner[owner == second] = first
-            bounds[first] = union
+            bounds[first] |= bounds[second]
     joined = [np.concatenate([considered[i] for i in np.flatnonzero(owner == each)]) for each in np.unique(owner)]
     return sorted(joined + pieces[MOST_PIECES:], key=len, reverse=True)
 
@@ -85,12 +111,15 @@ def _is_bridged(view: VoxelView, first: np.ndarray, second: np.ndarray, reach: f
     a, b = (view.xyz[rows[:: 1 + len(rows) // _MOST_VOXELS]] for rows in (first, second))
     a, b = a - b[0], b - b[0]
     squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
-    i, j = np.unravel_index(squared.argmin(), squared.shape)
-    if squared[i, j] > reach**2:
+    gap = np.sqrt(max(0, squared.min()))
+    if gap > reach:
         return False
-    if not view.has_eye or squared[i, j] < (_SLACK * view.size) ** 2 / 4:
+    if not view.has_eye or gap < _SLACK * view.size / 2:
         return True
-    seen, beyond = view.seen_toward((a[i] + b[j]) / 2 + view.xyz[second[0]])
+    # Several places along the gap vote, since a ray beside the outline may be the nearest to any one of them.
+    i, j = np.nonzero(squared <= (gap + view.size / 2) ** 2)
+    places = ((a[i] + b[j]) / 2 + view.xyz[second[0]])[:: 1 + len(i) // _VOTES]
+    seen, beyond = view.seen_toward(places)
     hidden = beyond < -_SLACK
-    between_rays = beyond < _SLACK and (seen in first or seen in second)
-    return hidden or between_rays
+    between_rays = (beyond < _SLACK) & np.isin(seen, np.concatenate([first, second]))
+    return bool(np.mean(hidden | between_rays) >= 0.5)

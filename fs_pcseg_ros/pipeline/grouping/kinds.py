@@ -8,7 +8,7 @@ from ...models.config import GroupingConfig
 from ..matchers import TaughtClass
 from .candidates import Candidate, correction_penalty
 from .connected import LEAST_VOXELS, split_by, touching
-from .joining import join, part
+from .joining import join, part, part_at_seams
 from .traits import Traits
 from .vessels import join_vessels
 from .voxel_view import VoxelView
@@ -22,11 +22,14 @@ def kind_candidates(
     taught: TaughtClass,
     logits: np.ndarray,
     claimed: np.ndarray,
-    regions: np.ndarray | None,
+    levels: list[np.ndarray],
     config: GroupingConfig,
 ) -> list[Candidate]:
-    """Group the voxels that a class has `claimed` into objects, and say how likely each one is to be right."""
-    if regions is None:
+    """Group the voxels that a class has `claimed` into objects, and say how likely each one is to be right.
+
+    `levels` are a close view's regions, as `find_regions` gives them. Other clouds have none.
+    """
+    if not levels:
         pieces = [
             each
             for rows in touching(view.cloud, claimed)[:MOST_CANDIDATES]
@@ -34,7 +37,7 @@ def kind_candidates(
         ]
         pieces = join(view, sorted(pieces, key=len, reverse=True), taught.objects, config)
     else:
-        pieces = _pieces_of_regions(view, taught, claimed, regions, config)
+        pieces = _pieces_of_regions(view, taught, claimed, levels, config)
     pieces = [rows for rows in pieces[:MOST_CANDIDATES] if len(rows) >= config.least_voxels]
     largest = len(pieces[0]) * view.size**2 if pieces else 0
     found = []
@@ -53,13 +56,18 @@ def _parted(view: VoxelView, rows: np.ndarray, taught: TaughtClass, config: Grou
 
 
 def _pieces_of_regions(
-    view: VoxelView, taught: TaughtClass, claimed: np.ndarray, regions: np.ndarray, config: GroupingConfig
+    view: VoxelView, taught: TaughtClass, claimed: np.ndarray, levels: list[np.ndarray], config: GroupingConfig
 ) -> list[np.ndarray]:
     """A region that is mostly claimed is taken whole. From any other, only the claimed voxels are, as for a handle."""
+    regions = levels[config.kind_level]
     share = np.bincount(regions, claimed) / np.bincount(regions).clip(1)
     share[0] = 0
     whole = np.flatnonzero(share[regions] > config.whole_region)
-    pieces = split_by(regions[whole], whole)
+    pieces = [
+        each
+        for rows in split_by(regions[whole], whole)
+        for each in part_at_seams(view, rows, levels[0], taught.objects, config)
+    ]
     pieces += touching(view.cloud, (regions + 1) * (claimed & (share[regions] <= config.whole_region)))
     pieces.sort(key=len, reverse=True)
     return join(view, join_vessels(view, pieces), taught.objects, config, _PART)

@@ -42,7 +42,7 @@ def product_candidates(
     found = []
     for mean, doubt, rows in sorted(proposals.values(), key=lambda proposal: -proposal[0])[:MOST_PROPOSALS]:
         traits = Traits.of(view, rows, with_colour=True)
-        logit = config.product_bias + config.product_mean * mean - doubt
+        logit = config.product_bias + config.product_mean * min(mean, config.most_mean) - doubt
         logit += max(resemblance(traits, example, config) for example in taught.objects)
         found.append(Candidate(rows, float(logit) - correction_penalty(traits, taught, config)))
     # Where the product itself is in view, under this light, whatever matches clearly worse is something else.

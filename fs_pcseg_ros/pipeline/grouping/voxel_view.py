@@ -35,12 +35,12 @@ class VoxelView:
         colours = rgb[np.flatnonzero(inside[voxel])]
         return colours if len(colours) else None
 
-    def seen_toward(self, place: np.ndarray) -> tuple[int, float]:
-        """The voxel on the sensor's ray that is nearest to a place, and how many voxels past the place it lies."""
+    def seen_toward(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each place, the voxel on the sensor's ray nearest to it, and how many voxels past the place that lies."""
         directions, ranges = self._rays
-        offset = place - self.eye
-        ray = int((directions @ offset).argmax())
-        return ray + 1, float(ranges[ray] - np.linalg.norm(offset)) / self.size
+        offsets = places - self.eye
+        rays = (offsets @ directions.T).argmax(1)
+        return rays + 1, (ranges[rays] - np.linalg.norm(offsets, axis=1)) / self.size
 
     @cached_property
     def _colour_sample(self) -> list[np.ndarray]:

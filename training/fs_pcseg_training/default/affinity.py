@@ -61,9 +61,8 @@ def _labelled_edges(scenes: int) -> Iterator[tuple[Tensor, Tensor]]:
         instance = _instance_of_voxels(cloud, scene.instance)
         a, tap = cloud.pyramid[0].neighbours[:, :13].nonzero().T
         b = cloud.pyramid[0].neighbours[a, tap].long()
-        is_thing = torch.from_numpy(np.bincount(scene.instance.ravel()) < _LARGEST_THING * scene.instance.size)[
-            instance
-        ]
+        pixels = torch.from_numpy(np.bincount(scene.instance.ravel()))
+        is_thing = pixels[instance] < _LARGEST_THING * scene.instance.size
         kept = is_thing[a] | is_thing[b] | torch.from_numpy(rng.random(len(a)) < _TABLE_EDGES)
         with torch.no_grad():
             cues = edge_cues(cloud, model.shape_features(cloud), a, b)
