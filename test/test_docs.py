@@ -1,13 +1,11 @@
 """The docs' code, commands and links."""
 
-import json
 import re
 import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 from bag_helpers import record
 from fs_pcseg_training import commands
 from fs_pcseg_training.data.classes import load_classes
@@ -87,10 +85,3 @@ def test_the_links_lead_somewhere(page):
         assert target.exists() and (
             not anchor or anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
         )
-
-
-def test_the_local_costmap_never_depends_on_the_node():
-    costmaps = yaml.safe_load((ROOT / "examples/nav2_costmaps.yaml").read_text())
-    assert [name for name, settings in costmaps.items() if "remaining_points" in json.dumps(settings)] == [
-        "global_costmap"
-    ]

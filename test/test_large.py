@@ -38,7 +38,7 @@ def test_tiles_leave_no_seam(segmenter, room, monkeypatch):
     encoded = segmenter.encode(room.cloud)
     result = segmenter.segment(encoded)
     assert encoded.is_tiled() and len(list(tiles.tiles(encoded.at().voxels))) > 1
-    assert (result.labels == whole.labels).mean() > 0.97 and result.confidence.all()
+    assert (result.labels == whole.labels).mean() > 0.98 and result.confidence.all()
     assert "chair" in {thing.class_name for thing in find_objects(encoded, result)}
 
 

@@ -1,5 +1,7 @@
+import ast
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -39,3 +41,45 @@ def test_the_node_needs_no_viewer_kernels_or_training():
     absent = "open3d", "triton", "fs_pcseg_training", "tensorboard", "pydantic"
     assert not set(absent) & imported_by("import fs_pcseg_ros.ros.node, fs_pcseg_ros as f; f.Segmenter().warm_up()")
     assert not [path for path in (ROOT / "fs_pcseg_ros").rglob("*.py") if "torch.distributed" in path.read_text()]
+
+
+# Each layer may import those before it, and never one after it.
+LAYERS = (
+    {"errors", "cloud", "segmentation"},
+    {"runtime"},
+    {"geometry"},
+    {"kernels"},
+    {"models"},
+    {"pipeline"},
+    {"support"},
+    {"segmenter"},
+    {"scale", "stream"},
+    {"io", "scenes"},
+    {"ros", "cli", "viewer"},
+)
+
+
+def imports_of(path):
+    """The absolute name of everything that a module imports, at any depth of its code."""
+    package = ".".join(path.relative_to(ROOT).parent.parts)
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_nothing_imports_a_layer_above_its_own():
+    depth = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    faults = []
+    for path in (ROOT / "fs_pcseg_ros").rglob("*.py"):
+        own = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        if own in ("__init__", "msg", "srv"):
+            continue
+        for name in imports_of(path):
+            package, layer, *_ = [*name.split("."), ""]
+            upward = package == "fs_pcseg_ros" and depth.get(layer, 0) > depth[own]
+            if upward or package == "fs_pcseg_training" or (package == "rclpy" and own != "ros"):
+                faults.append(f"{path.relative_to(ROOT)} imports {name}")
+    assert not faults

@@ -121,11 +121,11 @@ def test_marking_one_chair_does_not_make_the_others_background(segmenter, lesson
     assert found[False] > found[True]
 
 
-@pytest.mark.parametrize("name", ["chair", "table"])
+@pytest.mark.parametrize("name", ["person", "chair", "table"])
 def test_a_cut_out_leans_on_the_generic_background(segmenter, lesson, query, name):
     frame, part = lesson.cloud, lesson.mask(name)
     assert segmenter.add_support(name, Cloud(frame.xyz[part], frame.rgb[part], pose=frame.pose)).cut_out
-    assert mean_iou(segmenter.segment(query.cloud), query, [name]) > 0.5
+    assert mean_iou(segmenter.segment(query.cloud), query, [name]) > 0.6
 
 
 def test_a_correction_removes_its_likes_and_keeps_the_rest(segmenter, lesson, query):
