@@ -37,8 +37,13 @@ def test_tiles_leave_no_seam(segmenter, room, monkeypatch):
     monkeypatch.setattr(tiles, "MOST_VOXELS", len(prepared(room.cloud).voxels) - 1)
     encoded = segmenter.encode(room.cloud)
     result = segmenter.segment(encoded)
-    assert encoded.is_tiled() and len(list(tiles.tiles(encoded.at().voxels))) > 1
-    assert (result.labels == whole.labels).mean() > 0.98 and result.confidence.all()
+    pieces = list(tiles.tiles(encoded.at().voxels))
+    assert encoded.is_tiled() and len(pieces) > 1
+    agrees = result.labels == whole.labels
+    seam = np.concatenate([np.array_split(tile.points[tile.own :], 4)[0] for tile in pieces])  # margins start nearest
+    assert agrees[seam].mean() > 0.98
+    # Each tile has a grid of its own, which changes about 2% of the labels everywhere, and no more at the seam.
+    assert agrees.mean() > 0.97 and result.confidence.all()
     assert "chair" in {thing.class_name for thing in find_objects(encoded, result)}
 
 
