@@ -10,12 +10,12 @@ from fs_pcseg_ros.io.files import read_cloud
 @pytest.mark.parametrize(
     ("scenes", "label", "how", "least_iou", "least_f1"),
     [
-        ("tabletop/learn12 learn02 learn04 learn35", 2, "class", 0, 0),
-        ("clutter/test46 test43 test45 test48", 4, "specific", 0, 0),
-        ("products/hots_mix2-06_0 hots_mix3-01_0 hots_mix2-02_0 hots_mix1-02_0", 3, "specific", 0, 0),
-        ("s3dis/Area_6_office_12 Area_6_office_19 Area_6_office_18", 8, "object", 0, 0),
-        ("walk/frame258 frame036 frame168 frame228 frame264", 15, "class", 0, 0),
-        ("traffic/kitti_000021 kitti_000050 kitti_000057 kitti_000046", 1, "object", 0, 0),
+        ("tabletop/learn12 learn02 learn04 learn35", 2, "class", 0.69, 0.7),
+        ("clutter/test46 test43 test45 test48", 4, "specific", 0.92, 0.85),
+        ("products/hots_mix2-06_0 hots_mix3-01_0 hots_mix2-02_0 hots_mix1-02_0", 3, "specific", 0.82, 0.8),
+        ("s3dis/Area_6_office_12 Area_6_office_19 Area_6_office_18", 8, "object", 0.86, 0.65),
+        ("walk/frame258 frame036 frame168 frame228 frame264", 15, "class", 0.32, 0.2),
+        ("traffic/kitti_000021 kitti_000050 kitti_000057 kitti_000046", 1, "object", 0.62, 0.6),
     ],
     ids=["tabletop", "pile", "products", "rooms", "flat", "traffic"],
 )
@@ -37,5 +37,4 @@ def test_real_scenes(segmenter, data, scenes, label, how, least_iou, least_f1):
         either += (found | true).sum()
         matched += len(pairs)
         objects += predicted + wanted
-    print(folder, both / either, matched, objects)
     assert both / either > least_iou and 2 * matched / objects >= least_f1

@@ -28,7 +28,7 @@ def assert_each_is_one_object(result, scene, instances, least_iou=0.7):
 def test_cans_in_a_tight_row_are_separate_objects_whose_ids_are_their_points_instances(segmenter):
     lesson = table_with(can(-0.1, 0), packet(0.15, 0.05, BLUE))
     segmenter.teach("can", lesson.cloud, mask=lesson.mask("can"))
-    scene = table_with(can(-0.074, 0), can(0, 0), can(0.074, 0), packet(-0.2, 0.15, BLUE), seed=1)
+    scene = table_with(can(-0.072, 0), can(0, 0), can(0.072, 0), packet(-0.2, 0.15, BLUE), seed=1)
     result, found = objects_in(segmenter, scene)
     assert_each_is_one_object(result, scene, (2, 3, 4), least_iou=0.75)
     assert {thing.id: thing.num_points for thing in found} == {

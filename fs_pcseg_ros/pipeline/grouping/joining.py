@@ -1,4 +1,4 @@
-"""Joins the pieces of one object, and parts neighbours that were taken for one.
+"""Joins the pieces of one object.
 
 What decides is whether the sensor saw through the gap. Between a lidar's rings, or in a pole's shadow, it did not.
 """
@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...models.config import GroupingConfig
-from .connected import split_by, touching
 from .traits import Bounds, Traits
 from .voxel_view import VoxelView
 
@@ -17,10 +16,6 @@ _MOST_VOXELS = 200  # of a piece, among which the nearest to another piece is so
 _BLIND_GAP = 3.0  # voxels; a scan has no line of sight, so only gaps this small are bridged
 _SLACK = 2.0  # voxels by which a ray must end before a gap to hide it, or after it to show it empty
 _VOTES = 5  # places in a gap that are looked at
-_FOOT = 1.5  # voxels
-_BODY = 0.25  # of the largest part's voxels; a smaller part belongs to the nearest larger one
-_WHOLE = 0.5  # of an example's surface; a part with as much may be an object of its own
-_TOUCHING_GAP = 4.0  # voxels that `touching` may have bridged
 
 
 def join(
@@ -41,51 +36,13 @@ def join(
         union = first | second
         return union.length < allowed and union.height < height
 
-    return _joined(view, pieces, reach, fits, ratio)
+    return join_across_gaps(view, pieces, reach, fits, ratio)
 
 
-def part(view: VoxelView, rows: np.ndarray, examples: Sequence[Traits], config: GroupingConfig) -> list[np.ndarray]:
-    """Cut a piece that is too long for one object wherever the sensor saw through it."""
-    longest = max(example.length for example in examples)
-    if not view.has_eye or Bounds.of(view.xyz[rows]).length < config.crowd_length * longest:
-        return [rows]
-    # Labels spill onto the ground, which would link every two things that stand on it.
-    heights = view.xyz[rows, 2]
-    inside = np.zeros(len(view), bool)
-    inside[rows[heights > heights.min() + _FOOT * view.size]] = True
-    pieces = touching(view.cloud, inside, closely=True)
-    if not 1 < len(pieces) <= MOST_PIECES:
-        return [rows]
-    pieces = _joined(view, pieces, _TOUCHING_GAP * view.size, lambda *_: True)
-    return _shared_out(view, rows, [piece for piece in pieces if len(piece) >= _BODY * len(pieces[0])])
-
-
-def part_at_seams(
-    view: VoxelView, rows: np.ndarray, parts: np.ndarray, examples: Sequence[Traits], config: GroupingConfig
-) -> list[np.ndarray]:
-    """Cut a region that is too long for one object at its faint seams, if that leaves several of the examples' size."""
-    longest = max(example.length for example in examples)
-    if Bounds.of(view.xyz[rows]).length < config.crowd_length * longest:
-        return [rows]
-    least = _WHOLE * min(example.area for example in examples) / view.size**2
-    bodies = [piece for piece in split_by(parts[rows], rows) if len(piece) >= least]
-    return _shared_out(view, rows, bodies) if len(bodies) > 1 else [rows]
-
-
-def _shared_out(view: VoxelView, rows: np.ndarray, bodies: list[np.ndarray]) -> list[np.ndarray]:
-    """Give each of the rows that is in no body to the one whose middle is nearest, seen from above."""
-    centres = np.array([view.xyz[body].mean(0) for body in bodies])
-    owner = np.zeros(len(view), int)
-    owner[rows] = np.linalg.norm(view.xyz[rows, None, :2] - centres[:, :2], axis=2).argmin(1)
-    for number, body in enumerate(bodies):
-        owner[body] = number
-    return split_by(owner[rows], rows)
-
-
-def _joined(
+def join_across_gaps(
     view: VoxelView, pieces: list[np.ndarray], reach: float, fits: Callable[[Bounds, Bounds], bool], ratio: float = 1
 ) -> list[np.ndarray]:
-    """Nearest pairs first. `pieces` are largest first, and so is the result."""
+    """Join pieces within `reach` that fit together, nearest first. `pieces` and the result are largest first."""
     considered = pieces[:MOST_PIECES]
     if len(considered) < 2:
         return pieces

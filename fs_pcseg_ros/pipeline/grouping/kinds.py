@@ -8,7 +8,8 @@ from ...models.config import GroupingConfig
 from ..matchers import TaughtClass
 from .candidates import Candidate, correction_penalty
 from .connected import LEAST_VOXELS, split_by, touching
-from .joining import join, part, part_at_seams
+from .joining import join
+from .parting import part_at_gaps, part_region
 from .traits import Traits
 from .vessels import join_vessels
 from .voxel_view import VoxelView
@@ -52,7 +53,7 @@ def kind_candidates(
 
 
 def _parted(view: VoxelView, rows: np.ndarray, taught: TaughtClass, config: GroupingConfig) -> list[np.ndarray]:
-    return part(view, rows, taught.objects, config) if len(rows) >= 2 * LEAST_VOXELS else [rows]
+    return part_at_gaps(view, rows, taught.objects, config) if len(rows) >= 2 * LEAST_VOXELS else [rows]
 
 
 def _pieces_of_regions(
@@ -66,7 +67,7 @@ def _pieces_of_regions(
     pieces = [
         each
         for rows in split_by(regions[whole], whole)
-        for each in part_at_seams(view, rows, levels[0], taught.objects, config)
+        for each in part_region(view, rows, levels[0], taught.objects, config)
     ]
     pieces += touching(view.cloud, (regions + 1) * (claimed & (share[regions] <= config.whole_region)))
     pieces.sort(key=len, reverse=True)
