@@ -1,1 +1,1 @@
-"""Triton kernels. Each `name_triton.py` matches the plain function in `name.py`, to the tolerance stated there."""
+"""These are the optimised operators, for Triton and for oneDNN. Each matches a plain PyTorch function."""

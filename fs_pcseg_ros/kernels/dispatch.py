@@ -21,7 +21,8 @@ class WithKernel:
 
     def __init__(self, plain: Callable[..., Tensor]) -> None:
         update_wrapper(self, plain)
-        self.plain, self.broken = plain, False
+        self.plain = plain
+        self.broken = False  # It is set once the kernel has failed, and the plain function then runs for good.
 
     @property
     def kernel(self) -> Callable[..., Tensor]:
@@ -44,5 +45,5 @@ class WithKernel:
 
 @cache
 def runs_triton(device: torch.device) -> bool:
-    """Triton supports NVIDIA's cards from Ampere on."""
+    """Return whether Triton can be used. It supports NVIDIA's cards from Ampere on."""
     return device.type == "cuda" and bool(find_spec("triton")) and torch.cuda.get_device_capability(device) >= (8, 0)

@@ -1,4 +1,7 @@
-"""EdgeConv from its first activation on. The kernel multiplies in float16, and is within 1% of the output's spread."""
+"""This is EdgeConv, from its first activation on.
+
+The Triton kernel multiplies in float16. Its error is within 1% of the output's standard deviation.
+"""
 
 from collections.abc import Callable
 
@@ -15,7 +18,7 @@ Layer = Callable[[Tensor], Tensor]
 
 @WithKernel
 def strongest_edges(theirs: Tensor, own: Tensor, neighbours: Tensor, norm: Layer, second: Layer) -> Tensor:
-    """(B, n, C): for each point, the maximum over its (B, n, k) `neighbours` of what the layers make of each edge.
+    """Apply the layers to the edges from each point to its (B, n, k) `neighbours`, and return the (B, n, C) maxima.
 
     An edge is the neighbour's row of `theirs` plus the point's row of `own`; both are (B * n, C). For the kernel,
     the norms must have been folded away, so that `second` is an `nn.Linear`.
@@ -25,6 +28,6 @@ def strongest_edges(theirs: Tensor, own: Tensor, neighbours: Tensor, norm: Layer
     dtype = torch.get_autocast_dtype(own.device.type) if torch.is_autocast_enabled(own.device.type) else own.dtype
     edges = theirs.index_select(0, rows.flatten()).view(-1, count, own.shape[1]).add_(own[:, None]).to(dtype)
     edges = second(leaky_relu(norm(edges), SLOPE, inplace=True))
-    # Pooling is the one maximum whose backward pass is quick. The activation rises, so it can come after it.
+    # Pooling is the one maximum whose backward pass is quick. The activation is monotonic, so it can come after it.
     strongest = max_pool2d(edges[None].permute(0, 3, 1, 2), (1, count)).permute(0, 2, 3, 1)
     return leaky_relu(strongest.reshape(blocks, points, -1), SLOPE)

@@ -1,4 +1,4 @@
-"""Gather, second layer and maximum in one pass, so that no edge is ever stored."""
+"""Fuses the gather, the second layer and the maximum into one pass, so that no edge is ever stored."""
 
 import torch
 import triton

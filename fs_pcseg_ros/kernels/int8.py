@@ -1,4 +1,4 @@
-"""Linear layers that multiply 8-bit integers, with the oneDNN inside torch. On x86 that doubles their speed.
+"""Runs linear layers on 8-bit integers, with the oneDNN inside torch. On x86 that doubles their speed.
 
 Inputs are scaled by their own range as they come, so nothing is calibrated and no input is ever clipped.
 """
@@ -66,7 +66,7 @@ class Int8Linear(nn.Module):
 
 
 class Int8GatherLinear(nn.Module):
-    """The same as `gather_linear`. Rows are rounded before they are gathered, which also moves fewer bytes."""
+    """A quantised `gather_linear`. Rows are quantised before they are gathered, which also moves fewer bytes."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()

@@ -1,6 +1,6 @@
-"""The papers' neighbour search.
+"""This is the papers' k-nearest-neighbour search.
 
-The kernel rounds the points to float16, and keeps only the best two of every 64th column. It finds over 97% of the
+The Triton kernel rounds the points to float16, and keeps only the best two of every 64th column. It finds over 97% of the
 true neighbours, and the next nearest in place of the others.
 """
 
@@ -12,5 +12,5 @@ from .dispatch import WithKernel
 
 @WithKernel
 def nearest(points: Tensor, valid: Tensor, count: int) -> Tensor:
-    """(B, n, count) from (B, n, D): each point's neighbours in no order, itself included."""
+    """Return the (B, n, count) neighbours of (B, n, D) points, in no order. Each point is among its own."""
     return smallest(squared_distances(points, valid, search_dtype(points.device)), count)

@@ -50,7 +50,7 @@ def _search(
         theirs = tl.load(points + (first + columns)[None, :] * WIDTH + channels[:, None], exists[None, :], 0.0)
         their_length = tl.load(lengths + first + columns, exists, 1e35)
         distance = tl.maximum(own_length[:, None] + their_length[None, :] - 2 * tl.dot(own, theirs), 0.0)
-        key = (distance.to(tl.int32, bitcast=True) & ~index_mask) | columns[None, :]  # such floats sort as integers
+        key = (distance.to(tl.int32, bitcast=True) & ~index_mask) | columns[None, :]  # Such floats sort as integers.
         second = tl.minimum(second, tl.maximum(best, key))
         best = tl.minimum(best, key)
 

@@ -1,1 +1,1 @@
-"""What the rest runs on: the device, CUDA graphs, threads, the allocator, timing and atomic file writes."""
+"""This package manages the device, transfers, CUDA graphs, threads, the allocator, timing and atomic file writes."""

@@ -3,20 +3,23 @@
 import ctypes
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # These are from glibc's malloc.h.
 
 
 def expect_large_arrays() -> None:
-    """glibc keeps freed arrays up to the size of the largest that it has seen freed. So it is shown the largest."""
-    bytes((32 << 20) - (64 << 10))  # its pages are never touched
+    """Raise glibc's dynamic mmap threshold to its limit, by freeing one block of that size.
+
+    Smaller arrays then stay on the heap when they are freed, and the next frame reuses their pages.
+    """
+    bytes((32 << 20) - (64 << 10))  # Its pages are never touched.
 
 
 def keep_freed_memory() -> None:
-    """By default glibc hands large arrays back to the kernel, and the next frame faults every page in again.
+    """Stop glibc from returning freed memory to the kernel, which makes the next frame fault every page in again.
 
-    This affects the whole process, so the node and the commands call it and the library does less.
+    This affects the whole process, so only the node and the commands call it.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the largest that glibc accepts
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # This is the largest that glibc accepts.
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)

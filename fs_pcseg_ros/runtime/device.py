@@ -58,13 +58,14 @@ def is_lost(device: torch.device) -> bool:
 
 
 def describe_device(device: torch.device) -> str:
+    """Name the device, its arithmetic and torch's version. Features are reusable only where all of those are equal."""
     kind = torch.cuda.get_device_name(device) if device.type == "cuda" else torch.backends.cpu.get_cpu_capability()
     arithmetic = str(fast_dtype(device)).removeprefix("torch.") + (" and int8" if runs_int8(device) else "")
     return f"{kind}, {arithmetic}, torch {torch.__version__}"
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
-    """The narrowest float that the device multiplies in hardware. Emulated bfloat16 is slower than float32."""
+    """Return the narrowest float that the device multiplies in hardware. Emulated bfloat16 is slower than float32."""
     if not is_enabled("half"):
         return torch.float32
     if device.type == "cuda":
@@ -81,11 +82,12 @@ def has_onednn(device: torch.device) -> bool:
 
 
 def runs_int8(device: torch.device) -> bool:
+    """Return whether the default model's largest layers multiply 8-bit integers on this device."""
     return has_onednn(device) and is_enabled("int8")
 
 
 def precision(device: torch.device, dtype: torch.dtype) -> torch.autocast:
-    """A context in which float32 networks multiply in `dtype`."""
+    """Return a context in which float32 networks multiply in `dtype`."""
     mixed = dtype != torch.float32
     return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
 

@@ -1,4 +1,4 @@
-"""CUDA graphs, which replay hundreds of small kernels with one launch."""
+"""Captures functions as CUDA graphs, which replay hundreds of small kernels with one launch."""
 
 import gc
 import logging
@@ -22,7 +22,7 @@ _STREAMS = 32  # Torch hands out so many streams in turn, and then the same ones
 
 _log = logging.getLogger(__name__)
 _lock = threading.RLock()  # A process may capture one graph at a time. Before torch 2.7, it may replay none meanwhile.
-_owners: "weakref.WeakSet[Graphs]" = weakref.WeakSet()  # Those that have a stream.
+_owners: "weakref.WeakSet[Graphs]" = weakref.WeakSet()  # These have a stream.
 
 
 class Padded:
@@ -41,7 +41,7 @@ class _Capture(NamedTuple):
     graph: "torch.cuda.CUDAGraph"
     inputs: list[Tensor]
     output: Tensor
-    layout: Layout[Any]  # of the output
+    layout: Layout[Any]  # It says where the results lie in `output`.
 
 
 class Graphs:

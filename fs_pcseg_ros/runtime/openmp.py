@@ -12,16 +12,17 @@ from typing import Any
 
 import torch
 
-_SOFT = 1  # omp_pause_soft
+_SOFT = 1  # This is OpenMP's omp_pause_soft.
 
 
 def release_team() -> None:
-    """The calling thread's. It gets a new one when it next computes."""
-    if pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):  # torch has loaded it, if it has OpenMP
+    """Release the calling thread's OpenMP team. The thread gets a new one when it next computes."""
+    if pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None):  # Torch has loaded it, if it has it.
         pause(_SOFT)
 
 
 def then_release_team(job: Callable[..., None], *arguments: Any) -> None:
+    """Run a job, and then release the team that it computed with."""
     try:
         job(*arguments)
     finally:

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Writes outputs atomically, so that each appears whole or not at all."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from ..errors import InputError
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = (), overwrite: bool = False) -> None:
-    """Raises InputError, before any work is done, for an output that would cost something or cannot be written."""
+    """Raise an InputError, before any work is done, for an output that would destroy data or cannot be written."""
     protected = {_identity(path) for path in inputs if path.exists()}
     planned = set()
     for path in outputs:
@@ -33,7 +33,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = (), overwrit
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
-    """A path of the same name at which to write a file or a folder. On success, that takes the place of `path`."""
+    """Yield a temporary path at which to write a file or a folder. On success, that takes the place of `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         yield Path(scratch, path.name)

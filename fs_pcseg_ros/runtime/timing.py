@@ -1,4 +1,4 @@
-"""What each stage of a frame costs, for the benchmark. Outside `metered`, marking a stage costs next to nothing."""
+"""Measures each stage of a frame, for the benchmark and the doctor. Outside `metered`, it costs next to nothing."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ _meter: ContextVar[tuple[dict[str, float], Callable[[], float]] | None] = Contex
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
+    """Count the enclosed work toward the stage of this name."""
     if (meter := _meter.get()) is None:
         yield
         return
@@ -21,7 +22,7 @@ def stage(name: str) -> Iterator[None]:
 
 @contextmanager
 def metered(read: Callable[[], float]) -> Iterator[dict[str, float]]:
-    """Yields, by stage, how far `read` has advanced in this thread. It may be a clock, or a count of operations."""
+    """Yield, by stage, how far `read` has advanced in this thread. It may be a clock, or a count of operations."""
     totals: dict[str, float] = defaultdict(float)
     token = _meter.set((totals, read))
     try:

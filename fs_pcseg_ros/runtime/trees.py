@@ -1,4 +1,4 @@
-"""Tensors that are nested in tuples, lists and dataclasses, and their packing into one buffer."""
+"""Walks tensors that are nested in tuples, lists and dataclasses, and packs them into one buffer."""
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
@@ -13,7 +13,7 @@ _ALIGNMENT = 16  # Kernels load up to so many bytes at once.
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Return a copy of `tree` in which `function` has been applied to all that is no container."""
+    """Return a copy of `tree` in which `function` has been applied to every leaf."""
     if isinstance(tree, tuple | list):
         return getattr(tree, "_make", type(tree))(map_leaves(function, part) for part in tree)
     if is_dataclass(tree) and not isinstance(tree, type):
