@@ -51,12 +51,12 @@ def pad_rows(rows: Tensor, length: int) -> Tensor:
     return Padded(rows, length).resolve()
 
 
-def in_batches(function: Callable[..., Tensor], *tensors: Tensor, scale: int = 1) -> Tensor:
+def in_batches(function: Callable[..., Tensor], *tensors: Tensor, scale: float = 1) -> Tensor:
     """Apply a row-wise `function` to a batch of rows at a time. On a GPU, a sensor's frame fits in one batch.
 
-    `scale` makes the batches that many times longer, for rows that take little memory.
+    `scale` multiplies the length of a batch, for rows that take less memory than usual, or more.
     """
-    most = scale * (CPU_BATCH if tensors[0].is_cpu else BATCH)
+    most = int(scale * (CPU_BATCH if tensors[0].is_cpu else BATCH))
     if len(tensors[0]) <= most:
         return function(*tensors)
     return torch.cat([function(*batch) for batch in zip(*(t.split(most) for t in tensors), strict=True)])

@@ -20,6 +20,7 @@ _HALF = 1 << (BITS - 1)
 _REACH = _HALF - 2  # voxels from the grid's origin; this leaves room for every voxel's neighbours
 _STEP_BITS = 8  # positions in a voxel are summed as integers, which gives the same sum in any order on any device
 _STEPS = 1 << _STEP_BITS
+_CPU_POINTS = 1 << 17  # A CPU works on so many at once, which keeps a large cloud's arrays in its cache.
 _GRAPHED_VOXELS = 1 << 16  # A GPU makes room for so many before it knows their number.
 
 DEPTH = 6  # The pyramid has cells of 1, 2, 4, ... 32 voxels.
@@ -146,17 +147,11 @@ def _bin(
     """Without a fixed number of `rows`, this waits for the number of voxels. With too few, all of them are filled."""
     shift = grid.shift_for(middle)
     top = top_height(sample, grid.rotation[2]) / grid.size + shift[2]
-    limit = _REACH * _STEPS
-    by_axis = torch.sub(given.T, middle[:, None], out=shift.new_empty(3, len(given)))  # The product is faster so.
-    steps = exact_product(grid.rotation * (_STEPS / grid.size), by_axis).add_(shift[:, None] * _STEPS)
-    on_grid = (steps.nan_to_num_(limit).clamp_(-limit, limit).abs().amax(0) < limit) & valid
-    steps = steps.floor_().int()
-    within = steps & _STEPS - 1
-    x, y, z = steps.bitwise_right_shift_(_STEP_BITS).add_(_HALF)
-    keys = x.long().bitwise_left_shift_(BITS).add_(y).bitwise_left_shift_(BITS).add_(z).mul_(on_grid)
+    batch = _CPU_POINTS if given.is_cpu else len(given)
+    located = [_locate(*part, middle, grid, shift) for part in zip(given.split(batch), valid.split(batch), strict=True)]
 
     # Consecutive points of a sensor mostly share a voxel, so where it can, the sort is given one key a run.
-    keys, run_of_point = torch.cat([keys.new_zeros(1), keys]), None
+    keys, run_of_point = torch.cat([valid.new_zeros(1, dtype=torch.long), *(keys for keys, _ in located)]), None
     if rows is None:
         keys, run_of_point = keys.unique_consecutive(return_inverse=True)
     keys, key_of_run = keys.unique(return_inverse=True) if rows is None else _unique_in_rows(keys, rows)
@@ -168,16 +163,32 @@ def _bin(
     cells = cells[order] - _HALF
     cells[:1] = 0
 
-    def total(values: Tensor) -> Tensor:
-        """(V, C): the sum over each voxel of (C, N) integers."""
-        values = values.to(torch.long, memory_format=torch.contiguous_format)
-        return values.new_zeros(len(values), len(codes)).scatter_add_(1, of_point.expand_as(values), values).T
-
-    counts = total(on_grid[None])[:, 0]
-    per_point = (1 / counts.clamp_min(1) * (counts > 0))[:, None]
-    centroids = cells + (total(within) * per_point + 0.5) / _STEPS
-    colours = None if rgb is None else total(rgb.T) * per_point / 255
+    # Each voxel sums its points' positions within it, their number, and their colours.
+    sums = codes.new_zeros(4 if rgb is None else 7, len(codes))
+    for number, (voxel, (_, within)) in enumerate(zip(of_point.split(batch), located, strict=True)):
+        values = codes.new_ones(len(sums), len(voxel))
+        values[:3] = within
+        if rgb is not None:
+            values[4:] = rgb[number * batch : (number + 1) * batch].T
+        sums.scatter_add_(1, voxel.expand_as(values), values)
+    sums[:, :1] = 0
+    counts = sums[3].clone()
+    means = (sums * (1 / counts.clamp_min(1))).T
+    centroids = cells + (means[:, :3] + 0.5) / _STEPS
+    colours = None if rgb is None else means[:, 4:] / 255
     return _Binned(shift, codes, cells, centroids, colours, counts, of_point, top, _level_sizes(codes, counts))
+
+
+def _locate(given: Tensor, valid: Tensor, middle: Tensor, grid: Grid, shift: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each point's voxel as a key, which is 0 for the null voxel, and its (3, n) steps within that voxel."""
+    limit = _REACH * _STEPS
+    by_axis = torch.sub(given.T, middle[:, None], out=shift.new_empty(3, len(given)))  # The product is faster so.
+    steps = exact_product(grid.rotation * (_STEPS / grid.size), by_axis).add_(shift[:, None] * _STEPS)
+    on_grid = (steps.nan_to_num_(limit).clamp_(-limit, limit).abs().amax(0) < limit) & valid
+    steps = steps.floor_().int()
+    within = steps.to(torch.uint8)  # This keeps the lowest `_STEP_BITS`.
+    x, y, z = steps.bitwise_right_shift_(_STEP_BITS).add_(_HALF)
+    return x.long().bitwise_left_shift_(BITS).add_(y).bitwise_left_shift_(BITS).add_(z).mul_(on_grid), within
 
 
 def _unique_in_rows(keys: Tensor, rows: int) -> tuple[Tensor, Tensor]:

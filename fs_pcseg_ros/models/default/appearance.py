@@ -20,7 +20,7 @@ def sample_patches(patches: Tensor, image: Tensor, uv: Tensor, weight: Tensor) -
     The other arguments are the fields of `Views`.
     """
     table = normalize(patches.flatten(0, 2), dim=1)
-    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), image, uv, weight)
+    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), image, uv, weight, scale=0.25)
 
 
 def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tensor, clarity: Tensor) -> Tensor:

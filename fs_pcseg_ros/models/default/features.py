@@ -34,7 +34,12 @@ def take(rows: Rows, index: Tensor) -> Rows:
 
 def joined(rows: Rows, weights: tuple[float, ...]) -> Tensor:
     """Concatenate as many parts as there are weights, into float32 unit vectors."""
-    return torch.cat([part.float() * weight for part, weight in zip(rows, unit_weights(weights), strict=False)], 1)
+    parts = rows[: len(weights)]
+    widths = [part.shape[1] for part in parts]
+    vectors = parts[0].new_empty(len(parts[0]), sum(widths), dtype=torch.float32)
+    for columns, part, weight in zip(vectors.split(widths, 1), parts, unit_weights(weights), strict=False):
+        columns.copy_(part).mul_(weight)
+    return vectors
 
 
 def unit_weights(weights: tuple[float, ...]) -> list[float]:
