@@ -1,23 +1,38 @@
+"""Compiles each kernel for two GPUs, through Triton's JIT, so that it is specialised as a real call would have it."""
+
+from functools import partialmethod
+
+import torch
 import triton
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
 
-from fs_pcseg_ros.kernels import convolve_triton, edges_triton, nearest_triton
+from fs_pcseg_ros.kernels.checks import cases
 
-KERNELS = [
-    (nearest_triton._search, "*fp16 *fp32 *i32 i32 i32", (20, 64, nearest_triton._ROWS, nearest_triton._LANES)),
-    (edges_triton._strongest, "*fp32 *fp32 *i32 *fp32 *fp32 *fp16 i32", (20, 64, edges_triton._ROWS, 0.2)),
-    (
-        convolve_triton._convolve,
-        "*fp16 *i32 *fp16 *fp16 *fp16 i32 i32 i32 i32",
-        (0, convolve_triton._ROWS, convolve_triton._OUTPUTS, convolve_triton._INPUTS),
-    ),
-]
 
-for capability in (87, 90):
-    for kernel, kinds, constants in KERNELS:
-        signature = dict(zip(kernel.arg_names, kinds.split() + ["constexpr"] * len(constants), strict=True))
-        source = ASTSource(kernel, signature, dict(zip(kernel.arg_names[-len(constants) :], constants, strict=True)))
-        compiled = triton.compile(source, GPUTarget("cuda", capability, 32))
-        if compiled.asm["cubin"] and "mma" in compiled.asm["ptx"]:
-            print(kernel.__name__, capability, "uses tensor cores")
+class Driver:
+    """It names a GPU to compile for, and can launch nothing. A device's number is its compute capability."""
+
+    capability = 0
+
+    def get_current_device(self):
+        return self.capability
+
+    def get_current_stream(self, device):
+        return 0
+
+    def get_current_target(self):
+        return GPUTarget("cuda", self.capability, 32)
+
+
+def compile_only(kernel, *arguments, run, **options):
+    compiled = run(kernel, *arguments, **options | {"warmup": True})
+    if compiled.asm["cubin"] and "mma" in compiled.asm["ptx"]:
+        print(kernel.__name__, Driver.capability, "uses tensor cores")
+
+
+triton.runtime.driver.set_active(Driver())
+triton.JITFunction.run = partialmethod(compile_only, run=triton.JITFunction.run)
+examples = cases(torch.device("cpu"), blocks=1, points=256)
+for Driver.capability in (87, 90):
+    for name in ("nearest 64", "edges", "convolve 27x40"):
+        examples[name].function.kernel(*examples[name].arguments)
