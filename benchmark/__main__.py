@@ -13,7 +13,7 @@ import torch
 from fs_pcseg_ros.cli.run import add_device_options
 from fs_pcseg_ros.runtime.device import choose_device, describe_device
 
-from . import agreement, commands, floors, library, streams, teaching, training
+from . import agreement, commands, floors, library, streams, teaching, tenfold, training
 from .measuring import HEADING, Setup
 
 
@@ -43,6 +43,7 @@ SECTIONS = {
         agreement.embedding,
         teaching.teaching,
         commands.commands,
+        tenfold.tenfold,
         streams.moving_camera,
         streams.object_map,
         node_rate,

@@ -55,7 +55,10 @@ def agreement(setup: Setup) -> Iterator[str]:
             segmenter = Segmenter(model, where, image_model=setup.image_model)
             segmenter.warm_up()
             workloads.teach(segmenter, lesson)
+            for _ in range(2):  # The query is then labelled by graphs that another cloud has left.
+                segmenter.segment(lesson.cloud)
             labels.append(segmenter.segment(query.cloud).labels)
+            segmenter.close()
         same = (labels[0] == labels[1]).mean()
         verdict = FAILED * bool(same < (_SAME if model == "default" else _SAME_IN_PAPERS))
         yield f"{f'{name}, {model}':46}{same:.2%} as on the CPU {verdict}"

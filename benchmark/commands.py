@@ -19,25 +19,37 @@ _FILES = 40
 
 def commands(setup: Setup) -> Iterator[str]:
     lesson, *queries = workloads.scenes("640x480")
-    yield row("fs-pcseg --help", [_run("--help") for _ in range(10)])
+    yield row("fs-pcseg --help", [run_command("--help") for _ in range(10)])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        options = ["--store", folder / "store", "--device", setup.device]
-        options += ["--image-model", setup.image_model] if setup.image_model else []
+        options = command_options(setup, folder / "store")
         (folder / "frames").mkdir()
         files = {folder / f"frames/{i}.npz": queries[i % len(queries)] for i in range(_FILES)}
         for path, scene in {folder / "lesson.npz": lesson, **files}.items():
             np.savez(path, xyz=scene.cloud.xyz, rgb=np.asarray(scene.cloud.rgb), label=scene.category)
         labels = {name: CATEGORIES.index(name) for name in workloads.largest_categories(lesson)}
-        taught = [_run("teach", n, folder / "lesson.npz", "--label", label, *options) for n, label in labels.items()]
+        taught = [
+            run_command("teach", n, folder / "lesson.npz", "--label", label, *options) for n, label in labels.items()
+        ]
         yield row("fs-pcseg teach", taught)
-        one = [_run("segment", path, "--output", folder / path.name, *options) for path in list(files)[:3]]
+        one = [run_command("segment", path, "--output", folder / path.name, *options) for path in list(files)[:3]]
         yield row("fs-pcseg segment, one file", one)
-        many = _run("segment", folder / "frames", "--output", folder / "labelled", *options)
+        many = run_command("segment", folder / "frames", "--output", folder / "labelled", *options)
         yield row("fs-pcseg segment, each further file", [(many - min(one)) / (_FILES - 1)], note="with its objects")
 
 
-def _run(*arguments: object) -> float:
+def command_options(setup: Setup, store: Path) -> list[object]:
+    return [
+        "--store",
+        store,
+        "--device",
+        setup.device,
+        *(["--image-model", setup.image_model] * bool(setup.image_model)),
+    ]
+
+
+def run_command(*arguments: object) -> float:
+    """Run `fs-pcseg` in a process of its own, and return the seconds that it took."""
     code = "import sys; from fs_pcseg_ros.cli.main import main; sys.exit(main())"
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", code, *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)

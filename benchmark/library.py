@@ -45,7 +45,9 @@ def _time(name: str, scenes: list[Scene], setup: Setup, model: str = "default", 
     lesson, queries, device = scenes[0], [scene.cloud for scene in scenes[1:]], segmenter.device
     segmenter.warm_up()
     workloads.teach(segmenter, lesson, taught)
-    segmenter.segment(lesson.cloud)
+    for cloud in queries if device.type == "cuda" else [lesson.cloud]:
+        for _ in range(2):  # A GPU captures its graphs when shapes come a second time.
+            segmenter.segment(cloud)
     # A GPU is timed stage by stage in a pass of its own, because waiting for it after each stage slows the whole.
     times, stages = [], []
     for cloud in islice(cycle(queries), _MOST_RUNS):
