@@ -1,7 +1,7 @@
 """This is the papers' k-nearest-neighbour search.
 
-The Triton kernel rounds the points to float16, and keeps only the best two of every 64th column. It finds over 97% of the
-true neighbours, and the next nearest in place of the others.
+The Triton kernel rounds the points to float16, and keeps only the best two of every 64th column. It finds over 97%
+of the true neighbours, and the next nearest in place of the others.
 """
 
 from torch import Tensor
