@@ -55,10 +55,12 @@ class GroupingConfig:
     kind_crumb: float = 0.7  # the weight of having less surface than both the example and the largest object found
     kind_sparse: float = 0.6  # the weight of having fewer than `enough_voxels`
     enough_voxels: int = 150
+    kind_hollow: float = 3.0  # in a close view, the weight of its voxels having less than `enough_fill`
+    enough_fill: float = 0.35  # of the points that a surface would put there
     kind_longer: float = 1.2  # the weight of being longer than the example
     kind_shorter: float = 0.1  # the weight of being shorter
     kind_taller: float = 0.2  # the weight of being taller
-    label_threshold: float = -1.8  # below this, its voxels are background
+    label_threshold: float = -1.3  # below this, its voxels are background
     object_threshold: float = -1.1  # below this, they keep their label but are no object
 
     # An object of a specific class

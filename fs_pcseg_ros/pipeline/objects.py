@@ -9,9 +9,9 @@ from ..segmentation import Object, Segmentation
 from .boxes import fit_box, fit_leaning_box
 from .encoded import Encoded
 from .grouping.connected import instances_of_points, split_by
+from .mixed_pixels import without_mixed_pixels
 
 _MOST_POINTS = 1000  # of an object that its box is fitted to
-_SPARSE = 0.15  # of the points in an object's typical voxel. A camera's mixed pixels trail through voxels with fewer
 
 
 def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
@@ -31,8 +31,8 @@ def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
     found = []
     for own in sorted(split_by(instances[points], points), key=len, reverse=True):
         origin = xyz[own[0]].astype(np.float64)
-        dense = _dense_points(xyz, own, encoded.voxel_size) if encoded.one_view and encoded.voxel_size else own
-        box = fit((xyz[_sample(dense, _MOST_POINTS)] - origin) @ rotation.T)
+        solid = without_mixed_pixels(encoded, xyz, _sample(own, 8 * _MOST_POINTS))
+        box = fit((xyz[_sample(solid, _MOST_POINTS)] - origin) @ rotation.T)
         pose = np.eye(4)
         pose[:3, :3] = rotation.T @ box.axes
         pose[:3, 3] = rotation.T @ box.centre + origin
@@ -49,14 +49,6 @@ def find_objects(encoded: Encoded, result: Segmentation) -> list[Object]:
             )
         )
     return found
-
-
-def _dense_points(xyz: np.ndarray, points: np.ndarray, voxel_size: float) -> np.ndarray:
-    """Leave out the points that hang in the air between an object's edge and what lies behind it."""
-    points = _sample(points, 8 * _MOST_POINTS)
-    cells = np.floor((xyz[points] - xyz[points[0]]) / voxel_size).astype(np.int64) @ (1 << 42, 1 << 21, 1)
-    _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    return points[counts[cell] >= _SPARSE * np.median(counts[cell])]
 
 
 def _sample(points: np.ndarray, most: int) -> np.ndarray:

@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from ..geometry.scene import SceneKind
 from ..models.support import Support
 from ..pipeline.encoded import Encoded
-from ..pipeline.grouping.examples import exemplars_of
+from ..pipeline.grouping.examples import exemplars_of, marked_objects
+from ..pipeline.grouping.regions import has_regions
+from ..pipeline.grouping.voxel_view import VoxelView
+from ..pipeline.mixed_pixels import without_trails
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.tiles import tiles
 from ..runtime.device import upload
@@ -16,6 +19,8 @@ from .example import SupportInfo
 from .scale import coarsest_voxel_size
 
 _CROWD_SHARE = 0.8  # rows from among its copies, for each of an example's own
+_SMALL = 0.2  # of the largest marked object's voxels
+_SMALL_SHARE = 0.4  # further rows from smaller objects than that, at most, for each of an example's own
 
 
 class ExampleEncoder:
@@ -25,8 +30,8 @@ class ExampleEncoder:
         self._pipeline = pipeline
         self._info = info
         self._encoded = encoded
-        self._mask = mask
-        self._coarsest = coarsest_voxel_size(encoded, mask, info)
+        self._mask = without_trails(encoded, mask)
+        self._coarsest = coarsest_voxel_size(encoded, self._mask, info)
         self._done: dict[float, ExampleFeatures] = {}
 
     def at(self, voxel_size: float) -> ExampleFeatures:
@@ -34,9 +39,22 @@ class ExampleEncoder:
             exemplars = exemplars_of(self._encoded.at(voxel_size), self._mask, self._info.exhaustive)
             support = self._summarise(self._encoded, self._mask.ravel(), voxel_size)
             if not (exemplars.surface or self._info.negative or self._info.cut_out):
-                support = self._with_crowd(support, voxel_size)
+                support = self._with_crowd(self._with_small_objects(support, voxel_size), voxel_size)
             self._done[voxel_size] = ExampleFeatures(support, self._coarsest, exemplars)
         return self._done[voxel_size]
+
+    def _with_small_objects(self, support: Support, size: float) -> Support:
+        """Rows are sampled by area, so a small object that is marked beside a large one would hardly be learned."""
+        cloud = self._encoded.at(size).host
+        # Only in a close view is a small piece an object. Elsewhere it is mostly a glimpse of a large one.
+        if not (self._info.exhaustive and has_regions(self._pipeline.model, cloud)):
+            return support
+        largest, *others = marked_objects(VoxelView(cloud), self._mask, exhaustive=True)
+        small = [rows for rows in others if len(rows) < _SMALL * len(largest)]
+        if not small:
+            return support
+        mask = self._mask.ravel() & np.isin(cloud.voxels.of_point.numpy(), np.concatenate(small))
+        return support.with_marked_of(self._summarise(self._encoded, mask, size), _SMALL_SHARE)
 
     def _with_crowd(self, alone: Support, size: float) -> Support:
         encoded = self._encoded

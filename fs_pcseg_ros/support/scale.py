@@ -8,6 +8,7 @@ from ..pipeline.encoded import Encoded
 from ..pipeline.grouping.examples import marked_objects
 from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.matchers import finest_affordable
+from ..pipeline.mixed_pixels import without_trails
 from ..runtime.device import download
 from .example import SupportInfo
 
@@ -39,7 +40,8 @@ def teaching_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], exhaustive: b
     if encoded.fixed_voxel_size:
         return encoded.fixed_voxel_size
     size = encoded.aligned.scene.voxel_size
-    return _largest_that_shows(_largest_object(encoded, mask, exhaustive), size, finest_affordable(size))
+    largest = _largest_object(encoded, without_trails(encoded, mask), exhaustive)
+    return _largest_that_shows(largest, size, finest_affordable(size))
 
 
 def coarsest_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], info: SupportInfo) -> float:

@@ -6,7 +6,7 @@ import torch
 from helpers import degrees_between, iou
 from staged_scenes import BLUE, GREEN, can, car, packet, person, pole, table_with, yard_with
 
-from fs_pcseg_ros import Cloud, find_objects
+from fs_pcseg_ros import Cloud, Segmentation, find_objects
 from fs_pcseg_ros.geometry.components import average_linkage
 from fs_pcseg_ros.pipeline.boxes import fit_leaning_box
 from fs_pcseg_ros.scenes.kit import turn
@@ -81,6 +81,26 @@ def test_floors_and_walls_are_labelled_but_are_no_objects(segmenter):
     result, found = objects_in(segmenter, scene)
     assert iou(result.mask("floor"), scene.mask("floor")) > 0.9 and iou(result.mask("wall"), scene.mask("wall")) > 0.8
     assert [thing.class_name for thing in found] == ["car"]
+
+
+def test_a_small_packet_is_learned_beside_a_large_one(segmenter):
+    large, small = {"size": (0.3, 0.28, 0.24)}, {"size": (0.05, 0.05, 0.04)}
+    lesson = table_with(packet(-0.15, 0.12, **large), packet(0.18, -0.1, **small))
+    segmenter.teach("packet", Cloud(lesson.cloud.xyz), mask=lesson.mask("packet"), exhaustive=True)
+    scene = table_with(packet(-0.13, 0.1, **large), packet(0.2, -0.12, yaw=1.1, **small), seed=1)
+    assert_each_is_one_object(segmenter.segment(Cloud(scene.cloud.xyz)), scene, (2, 3), least_iou=0.6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mixed_pixels_do_not_stretch_a_box(segmenter, seed):
+    scene = table_with(can(0.1 * seed - 0.1, -0.1), seed=seed)
+    xyz, mask = scene.cloud.xyz.copy(), scene.mask("can")
+    rim = (np.roll(mask, -4, 0) & ~mask) & scene.cloud.valid  # the table, just above the can in the image
+    xyz[rim] *= np.random.default_rng(seed).uniform(0.78, 1, (rim.sum(), 1))
+    labels = (mask | rim).astype(np.int32)
+    result = Segmentation(labels, labels.astype(np.float32), {1: "can"}, instances=labels)
+    (found,) = find_objects(segmenter.encode(Cloud(xyz, pose=scene.cloud.pose)), result)
+    assert rim.sum() > 40 and np.abs(found.size - (0.07, 0.07, 0.12)).max() < 0.02
 
 
 @pytest.mark.parametrize("seed", range(8))

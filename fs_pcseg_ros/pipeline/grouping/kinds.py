@@ -48,6 +48,8 @@ def kind_candidates(
         fit = max(_fit(traits, example, largest, config) for example in taught.objects)
         logit = config.kind_bias + config.kind_mean * own.mean() + config.kind_peak * own.max() + fit
         logit -= config.kind_sparse * max(0, math.log(config.enough_voxels / len(rows)))
+        if levels:  # a camera's mixed pixels trail through many voxels, and fill none
+            logit -= config.kind_hollow * max(0, math.log(config.enough_fill / view.fill_of(rows)))
         found.append(Candidate(rows, float(logit) - correction_penalty(traits, taught, config)))
     return found
 

@@ -42,6 +42,15 @@ class VoxelView:
         rays = (offsets @ directions.T).argmax(1)
         return rays + 1, (ranges[rays] - np.linalg.norm(offsets, axis=1)) / self.size
 
+    def fill_of(self, rows: np.ndarray) -> float:
+        """How many points these voxels hold, beside what the view's typical surface would put there at their range."""
+        return float(self._fills[rows - 1].mean())
+
+    @cached_property
+    def _fills(self) -> np.ndarray:
+        density = self.counts[1:] * self._rays[1] ** 2
+        return density / np.median(density)
+
     @cached_property
     def _colour_sample(self) -> list[np.ndarray]:
         points = self.cloud.points
