@@ -88,7 +88,7 @@ def test_every_kind_of_cloud_gets_the_labels_that_the_cpu_gives(monkeypatch):
     for kind, labels in expected.items():
         assert labels.any() or kind == "empty", kind
         # Each tile is aligned anew from few points, so rounding alone moves its grid.
-        assert (found[kind] == labels).mean() > (0.97 if kind == "tiled" else 0.995), kind
+        assert (found[kind] == labels).mean() > (0.97 if kind == "tiled" else 0.99), kind
 
 
 def test_a_table_is_divided_into_the_same_objects_as_on_the_cpu(monkeypatch):

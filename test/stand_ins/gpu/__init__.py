@@ -37,6 +37,9 @@ def stand_in_gpu() -> Iterator[Gpu]:
             for name, replacement in api.replacements(gpu).items():
                 patch.setattr(torch.cuda, name, replacement)
             patch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
+            # Outside inference mode, a CUDA build of torch would ask the driver which attention kernel to take.
+            attention = torch.inference_mode()(torch.nn.functional.scaled_dot_product_attention)
+            patch.setattr("fs_pcseg_ros.models.dinov2.scaled_dot_product_attention", attention)
             patch.delenv("FS_PCSEG_DISABLE", raising=False)
             yield gpu
     finally:
