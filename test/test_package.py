@@ -55,6 +55,7 @@ LAYERS = (
     {"segmenter"},
     {"scale", "stream"},
     {"io", "scenes"},
+    {"sources"},
     {"ros", "cli", "viewer"},
 )
 

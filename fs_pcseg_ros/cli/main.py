@@ -20,9 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="fs-pcseg", description="Few-shot point cloud segmentation.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
-    parser.set_defaults(command=lambda options: import_module(f".{options.name}", __package__).main(options))
+    parser.set_defaults(command=_run_command)
     _demo(commands.add_parser("demo", help="teach from one generated room, and label another"))
     _teach(commands.add_parser("teach", help="add an example of a class, from a file or a bag"))
+    _teach_all(commands.add_parser("teach-all", help="teach many classes from a folder or a bag of labelled frames"))
     _supports(commands.add_parser("supports", help="list, remove, restore, purge, rename, export or import examples"))
     _segment(commands.add_parser("segment", help="label a file, a folder or a bag"))
     _view(commands.add_parser("view", help="look at a cloud, and teach by clicking on it"))
@@ -32,6 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     _add_store_options(doctor)
     _add_model_options(doctor)
     return run(parser, _join_negative_axes(sys.argv[1:] if argv is None else argv))
+
+
+def _run_command(options: argparse.Namespace) -> None:
+    import_module(f".{options.name.replace('-', '_')}", __package__).main(options)
 
 
 def _join_negative_axes(arguments: Sequence[str]) -> list[str]:
@@ -76,6 +81,23 @@ def _teach(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--specific", action="store_true", help="this product, and not others like it")
     parser.add_argument("--picture", type=Path, metavar="PNG", help="show what was selected")
     parser.add_argument("--overwrite", action="store_true", help="replace the picture if it exists")
+
+
+def _teach_all(parser: argparse.ArgumentParser) -> None:
+    _add_input_options(parser, frame=False)
+    parser.add_argument(
+        "--classes", type=Path, required=True, metavar="FILE", help="lines of VALUE NAME; other labels are background"
+    )
+    parser.add_argument(
+        "--examples",
+        type=_at_least(1),
+        default=5,
+        metavar="N",
+        help="at most so many for each class, on average (default: %(default)s)",
+    )
+    parser.add_argument("--ignore", nargs="+", type=int, default=[], metavar="VALUE", help="labels that IoU leaves out")
+    parser.add_argument("--label-field", metavar="NAME", help="default: label, class or classification")
+    parser.add_argument("--specific", action="store_true", help="each class is one product, and not others like it")
 
 
 def _supports(parser: argparse.ArgumentParser) -> None:

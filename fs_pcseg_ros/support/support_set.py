@@ -17,6 +17,7 @@ from ..pipeline.pipeline import Pipeline
 from .cache import ExampleFeatures, FeatureCache
 from .example import Example, SupportInfo
 from .features import ExampleEncoder
+from .rows import pack
 from .store import Store
 
 _WHOLE_EXAMPLES = 8  # a class with more examples than this keeps a part of each, so that its memory is capped
@@ -64,6 +65,10 @@ class SupportSet:
             self._encoder = info.id, encoder
             self._load()
         return info
+
+    def is_of(self, info: SupportInfo, example: Example) -> bool:
+        """Whether a stored example has exactly these points and this selection."""
+        return pack(self._store.read(info)) == pack(example)
 
     def remove(self, which: str | int) -> list[SupportInfo]:
         with self._changing:

@@ -23,6 +23,10 @@ LEAST_VOXELS = 3
 _OVERLAP = 0.3  # the share of an example that another class must already have, to be worth a note
 
 
+class TooSmallError(InputError):
+    """A selection has too few points to learn from."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TeachResult(SupportInfo):
     """A stored example, with what teaching found out about it."""
@@ -131,7 +135,7 @@ def _overlaps(marked: NDArray[np.bool_], class_id: int | None, so_far: Segmentat
 def _check_size(xyz: np.ndarray, voxel_size: float) -> None:
     voxels = count_voxels(xyz, voxel_size)
     if len(xyz) < LEAST_POINTS or voxels < LEAST_VOXELS:
-        raise InputError(
+        raise TooSmallError(
             f"the example is too small to learn from: it has {len(xyz)} points in {voxels} voxels of "
             f"{100 * voxel_size:g} cm, and needs {LEAST_POINTS} in {LEAST_VOXELS}; mark more of it, or move closer"
         )
