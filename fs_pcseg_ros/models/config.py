@@ -40,7 +40,7 @@ class GroupingConfig:
     # Regions, in a close view
     region_levels: tuple[float, ...] = (0.93, 0.75, 0.55)  # the mean affinity at which merging stops, at each level
     kind_level: int = 1  # the level whose regions are the objects of a kind
-    whole_region: float = 0.3  # a class that claims more than this share of a region gets all of it
+    whole_region: float = 0.25  # a class that claims more than this share of a region gets all of it
 
     # Joining and parting
     size_tolerance: float = 1.2  # pieces are joined up to this multiple of the examples' length and height
@@ -60,7 +60,7 @@ class GroupingConfig:
     kind_longer: float = 1.2  # the weight of being longer than the example
     kind_shorter: float = 0.1  # the weight of being shorter
     kind_taller: float = 0.2  # the weight of being taller
-    label_threshold: float = -1.3  # below this, its voxels are background
+    label_threshold: float = -1.5  # below this, its voxels are background
     object_threshold: float = -1.1  # below this, they keep their label but are no object
 
     # An object of a specific class
