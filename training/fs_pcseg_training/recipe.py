@@ -88,6 +88,7 @@ class Recipe:
 
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     model: Settings = Settings()  # noqa: RUF009
+    normalise_encoder: bool = False  # before episodic training; see `Dgcnn.normalise_first_level`
     pretrain: Schedule = Schedule()
     train: Schedule = Schedule()
     episodes: EpisodeRules = EpisodeRules()

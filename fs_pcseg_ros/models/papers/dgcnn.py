@@ -1,5 +1,7 @@
 """DGCNN (Wang et al., 2019) as AttMPTI sizes it, and its densely linked form (Zhang et al., 2019)."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
@@ -69,6 +71,25 @@ class Dgcnn(nn.Module):
             Normed(2 * WIDTH, WIDTH),
             nn.LeakyReLU(SLOPE, inplace=True),
         )
+
+    @torch.no_grad()
+    def normalise_first_level(self) -> None:
+        """Rescale the first EdgeConv's output so that its batch norm has gains of about 1. No other output changes.
+
+        That output is a third of AttMPTI's embedding. Pretraining with weight decay shrinks it, and a new metric
+        learner, whose gains are 1, then outweighs it in every distance.
+        """
+        first, *later = cast(list[EdgeConv], list(self.edges))
+        norm = cast(nn.BatchNorm1d, first.second.norm)
+        scale = norm.weight.square().mean().sqrt()
+        norm.weight.div_(scale)
+        norm.bias.div_(scale)
+        start = CHANNELS if self.dense else 0
+        readers = [
+            half for layer in (later if self.dense else later[:1]) for half in layer.first.linear.weight.chunk(2, 1)
+        ]
+        for weight in (*readers, cast(Normed, self.mix[0]).linear.weight):
+            weight[:, start : start + EDGE_WIDTH] *= scale
 
     def forward(self, blocks: Blocks) -> tuple[list[Tensor], Tensor]:
         """The three EdgeConvs' outputs, and the (B, n, 256) mixture of them."""

@@ -40,6 +40,7 @@ class Settings:
     random_split: bool = False  # the parts have nothing to do with position
     heads: Literal[1, 2, 4, 8] = 4
     skip: bool = True  # the residual connection around the attention to a class
+    initialisation: Literal["matching", "random"] = "matching"  # "matching" starts the head as a measure of similarity
     pooled_support: bool = False  # the mean of a class's features is its only key
     most_keys: int | None = None  # a sample of this many support points stands for all of a class's
 

@@ -5,6 +5,7 @@ import torch
 
 from fs_pcseg_ros.geometry.columns import Blocks
 from fs_pcseg_ros.models.papers import METHODS, Network, Settings
+from fs_pcseg_ros.models.papers.heads import Groups, TransformerHead
 
 N, WAYS, SHOTS = 128, 3, 2
 SMALL = {"prototypes": 8, "graph_neighbours": 40}
@@ -75,6 +76,32 @@ def test_supports_with_no_background_and_flat_blocks_stay_finite(method):
     blocks, masks = episode()
     flat = Blocks.of(blocks.inputs[..., :3] * torch.tensor([1, 1, 0]), None, blocks.valid)
     assert network_of(method)(flat, torch.ones_like(masks)).isfinite().all()
+
+
+@pytest.mark.parametrize("method", ["attmpti", "capsule"])
+@torch.no_grad()
+def test_normalising_the_first_level_changes_no_other_output(method):
+    encoder = network_of(method).embedding.encoder
+    blocks = episode()[0].flatten()
+    encoder.edges[0].second.norm.weight.fill_(0.25)
+    levels, mixed = encoder(blocks)
+    encoder.normalise_first_level()
+    new_levels, new_mixed = encoder(blocks)
+    torch.testing.assert_close([*new_levels, new_mixed], [4 * levels[0], *levels[1:], mixed])
+
+
+@pytest.mark.parametrize(("initialisation", "least", "most"), [("matching", 0.95, 1), ("random", 0, 0.6)])
+@torch.no_grad()
+def test_scat_finds_the_most_similar_class_before_any_training(initialisation, least, most):
+    torch.manual_seed(0)
+    head = TransformerHead(replace(METHODS["scat"], initialisation=initialisation), 128).eval()
+    centres = torch.randn(8, 128)
+    classes = torch.arange(N) % 8
+    supports = centres[:, None] + 0.5 * torch.randn(1, 8, 32, 128)
+    prepared = head.prepare(Groups(supports, torch.ones(1, 8, 32, dtype=torch.bool), torch.full((1, 8), 0.3)))
+    blocks = Blocks.of(torch.rand(1, N, 3), None, torch.ones(1, N, dtype=torch.bool))
+    logits = head(prepared, centres[classes] + 0.5 * torch.randn(1, N, 128), blocks)
+    assert least <= (logits.argmax(2) == classes).float().mean() <= most
 
 
 @pytest.mark.parametrize("changes", [{"alpha": 1.0}, {"prototypes": 0}, {"sigma": -1.0}, {"layers": ()}])

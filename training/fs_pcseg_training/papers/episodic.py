@@ -47,6 +47,8 @@ class Episodic(BlockTask):
         self.network = Network(recipe.model)
         if start:
             _start_from(start, self.network)
+            if start.method == ENCODER and recipe.normalise_encoder:
+                self.network.embedding.encoder.normalise_first_level()
         if rules.select_on_test_classes:
             tested = Episodes(self.holding, dataset.classes.tested(fold), rules.ways, rules.shots)
             self.validation = tested.for_testing(None, recipe.seed + 1)

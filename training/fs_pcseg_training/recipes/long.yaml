@@ -1,6 +1,7 @@
 # For a GPU, which the papers' single episodes leave idle. It sees as many of them in a sixteenth of the steps.
 extends: paper
 model: {attention_dropout: 0, sigma: 3}
+normalise_encoder: true
 pretrain: {epochs: 50, batch: 64, optimiser: muon, learning_rate: 4e-3, weight_decay: 0.03, plateaus: 0, clip: 2, coarse: 0.8}
 train:
   {steps: 2500, batch: 16, optimiser: muon, learning_rate: 2e-3, encoder_learning_rate: 6e-4, weight_decay: 0.03,

@@ -2,6 +2,7 @@
 model:
   attention_dropout: 0
   sigma: 3  # at 1, hardly any label reaches a query until thousands of steps have shrunk the features
+normalise_encoder: true
 pretrain: {steps: 1600, batch: 8, optimiser: muon, learning_rate: 4e-3, weight_decay: 0.03, clip: 2, coarse: 0.98}
 train:
   {steps: 1200, optimiser: muon, learning_rate: 2e-3, encoder_learning_rate: 6e-4, weight_decay: 0.03, clip: 1, coarse: 0.95}
@@ -9,6 +10,7 @@ train:
 models:
   scat: &scat
     model: {most_keys: 256}
+    train: {steps: 300, learning_rate: 6e-4, coarse: 0.9}  # with more steps, it overfits to the training classes
   3cat: *scat
   default:
     pretrain: {steps: 4800, batch: 6, coarse: 0}

@@ -12,14 +12,19 @@ from ..attention import ATTENTION_WIDTH, Parts, SelfAttention, attend
 from ..settings import Settings, Split
 from .head import Groups, Head
 
-_HIDDEN = 128
+_HIDDEN = 2 * ATTENTION_WIDTH  # two ReLUs for each channel can form its absolute value
+_MATCHING_SHARPNESS = 1.2  # scales queries and keys at the start of training
+_MATCHING_WEIGHT = 0.15  # logits for each unit of a point's residual, at the start of training
 _BYTES_PER_ROW = 2048  # The layers hold about so many at once for each point and group.
 
 
 class _Layer(nn.Module):
+    """Self-attention within each part of the query, and then class-specific attention to the support."""
+
     def __init__(self, width: int, settings: Settings) -> None:
         super().__init__()
-        self.heads, self.skip = settings.heads, settings.skip
+        self.heads = settings.heads
+        self.skip = settings.skip
         self.norm = nn.LayerNorm(width)
         self.within = SelfAttention(width, settings.attention_dropout)
         self.within_out = nn.Linear(ATTENTION_WIDTH, width, bias=False)
@@ -42,10 +47,34 @@ class _Layer(nn.Module):
 
 
 class TransformerHead(Head):
+    """Runs the layers once for each group, and classifies the sum of their outputs."""
+
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)
         self.layers = nn.ModuleList(_Layer(width, settings) for _ in settings.layers)
         self.classify = nn.Sequential(nn.Linear(width, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1, bias=False))
+        if settings.initialisation == "matching" and settings.skip:
+            self._start_from_matching()
+
+    @torch.no_grad()
+    def _start_from_matching(self) -> None:
+        """Set weights with which a point's logit is minus its L1 distance to the features that it attends to.
+
+        The first layer subtracts those features from the point's own, the others pass the residual on, and the
+        classifier measures it. From random weights, the head learns to recognise its few training classes instead.
+        """
+        first, *others = self._layers()
+        projection = first.query.weight.clone()  # its rows are orthonormal
+        first.value.weight.copy_(projection)
+        first.out.weight.copy_(-projection.T)
+        first.query.weight.mul_(_MATCHING_SHARPNESS)
+        first.key.weight.mul_(_MATCHING_SHARPNESS)
+        for layer in others:
+            layer.out.weight.zero_()
+        hidden, _, last = cast(list[nn.Linear], list(self.classify))
+        hidden.weight.copy_(torch.cat([projection, -projection]) / len(self.layers))  # the layers' outputs are summed
+        hidden.bias.zero_()
+        last.weight.fill_(-_MATCHING_WEIGHT)
 
     def prepare(self, groups: Groups, thinning: int = 1) -> tuple[Tensor, ...]:
         """A bias for each key's logit; then each layer's keys and values."""
