@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>fs_pcseg_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Few-shot point cloud segmentation: show one example of a thing, then label it in every PointCloud2.</description>
   <maintainer email="maintainers@fs-pcseg.invalid">fs_pcseg_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .stream.mapping import ObjectMap
     from .support.selection import Box
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Box", "Cloud", "Encoded", "InputError", "Object", "ObjectMap", "Segmentation", "Segmenter", "find_objects"]
 
 _MODULES = {

@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 import fs_pcseg_ros
-from fs_pcseg_ros.models import WEIGHTS
+from fs_pcseg_ros.models import WEIGHTS, DefaultModel
+from fs_pcseg_ros.models.checkpoint import Checkpoint
+from fs_pcseg_ros.models.default.config import Tuning
 
 ROOT = Path(__file__).parent.parent
 
@@ -84,3 +86,8 @@ def test_nothing_imports_a_layer_above_its_own():
             if upward or package == "fs_pcseg_training" or (package == "rclpy" and own != "ros"):
                 faults.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not faults
+
+
+def test_the_shipped_checkpoint_carries_the_tuned_constants():
+    checkpoint = Checkpoint.load(WEIGHTS / "default.safetensors")
+    assert checkpoint.config["tuning"]["matcher"] and DefaultModel.tuning_of(checkpoint) == Tuning()
