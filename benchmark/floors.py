@@ -33,8 +33,9 @@ def floors(setup: Setup) -> Iterator[str]:
     transfer = host.nbytes / best(lambda: copy[: len(host)].copy_(host)) if device.type == "cuda" else memory / 2
     yield f"at best {operations / 1e9:,.0f} GFLOP/s; {memory / 1e9:,.0f} GB/s in memory, {transfer / 1e9:.0f} to it"
 
+    weight_bytes = 1 if runs_int8(device) else dtype.itemsize
     with only():  # Torch can count the operations of its plain products alone.
-        counted = _work(setup, weight_bytes=1 if runs_int8(device) else dtype.itemsize, feature_bytes=dtype.itemsize)
+        counted = _work(setup, weight_bytes, dtype.itemsize)
     total = 0.0
     for stage in counted[0]:
         flops, size = np.median([work[stage] for work in counted], 0)

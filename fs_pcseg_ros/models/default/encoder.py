@@ -26,7 +26,7 @@ from .shape import ShapeNet
 from .smoothing import Links, Smoother, Surface
 from .views import BATCH, Views, is_one_image, take_views
 
-_CPU_IMAGES = 2  # A CPU takes so many at once, since more would not stay in its cache.
+_CPU_IMAGES = 6  # A CPU takes so many at once. More would be no faster, and would take more memory.
 _BUCKET_BITS = 4  # Padding then adds at most an eighth to a level.
 _UPRIGHT: Orientation = (False, 0)
 
