@@ -92,7 +92,7 @@ class Graphs:
             return None
         try:
             self._captures[key] = self._capture(function, arguments)
-        except RuntimeError as error:  # Running out of memory is one of these, too.
+        except Exception as error:  # Even after running out of memory, the function may fit without a graph.
             self.failure = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
             _log.warning("running without CUDA graphs, which is slower, because a capture failed: %s", self.failure)
             self._discard()
