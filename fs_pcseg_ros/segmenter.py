@@ -121,6 +121,7 @@ class Segmenter:
         negative: bool = False,
         specific: bool = False,
         source: str = "",
+        medium: str = "",
     ) -> TeachResult:
         """Teach a class, or add an example to it. When this returns, the example is in the store and in use.
 
@@ -131,6 +132,7 @@ class Segmenter:
             negative: a correction; the marked points are not this class.
             specific: the class is this very product, and not others like it.
             source: a note of which sensor the cloud came from.
+            medium: what the cloud was made from, if no sensor took it. The functions in `sources` set it.
         """
         lesson = Lesson(
             class_name=check_class_name(class_name),
@@ -141,6 +143,7 @@ class Segmenter:
             negative=bool(negative),
             specific=bool(specific),
             source=source,
+            medium=medium,
         )
         return teach(lesson, self._prepared(cloud), self.pipeline, self.supports)
 

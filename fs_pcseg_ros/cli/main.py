@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
     parser.set_defaults(command=_run_command)
     _demo(commands.add_parser("demo", help="teach from one generated room, and label another"))
-    _teach(commands.add_parser("teach", help="add an example of a class, from a file or a bag"))
+    _teach(commands.add_parser("teach", help="add an example of a class, from a cloud, a bag or a photo"))
     _teach_all(commands.add_parser("teach-all", help="teach many classes from a folder or a bag of labelled frames"))
     _supports(commands.add_parser("supports", help="list, remove, restore, purge, rename, export or import examples"))
     _segment(commands.add_parser("segment", help="label a file, a folder or a bag"))
@@ -62,7 +62,7 @@ def _teach(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("class_name", metavar="CLASS")
     _add_input_options(parser, frame=True)
     group = parser.add_argument_group("what to learn; clicks and boxes are in the input's own coordinates and unit")
-    how = group.add_mutually_exclusive_group(required=True)
+    how = group.add_mutually_exclusive_group()
     how.add_argument(
         "--click",
         nargs=3,
@@ -74,6 +74,15 @@ def _teach(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--box", nargs=6, type=float, metavar=("X", "Y", "Z", "DX", "DY", "DZ"), help="centre and size")
     how.add_argument("--label", nargs="+", type=int, metavar="VALUE", help="the points with these labels in the file")
     how.add_argument("--cut-out", action="store_true", help="the whole cloud is the object")
+    how.add_argument("--mask", type=Path, metavar="IMAGE", help="of a photo: white on the thing, black elsewhere")
+    how.add_argument(
+        "--rectangle",
+        nargs=4,
+        type=int,
+        metavar=("LEFT", "TOP", "WIDTH", "HEIGHT"),
+        help="of a photo: pixels close around the thing. A transparent background needs neither this nor a mask",
+    )
+    group.add_argument("--size", type=float, metavar="METRES", help="the true length of the thing in a photo")
     group.add_argument("--yaw", type=float, default=0, metavar="DEGREES", help="turns the box about z")
     group.add_argument("--label-field", metavar="NAME", help="default: label, class or classification")
     group.add_argument("--exhaustive", action="store_true", help="every instance in the cloud is marked")

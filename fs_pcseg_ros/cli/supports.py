@@ -39,6 +39,7 @@ def _kind(example: SupportInfo) -> str:
     if example.negative:
         return "correction"
     kind = "cut-out" if example.cut_out else "exhaustive" if example.exhaustive else "example"
+    kind = example.medium or kind
     return f"specific {kind}" if example.specific else kind
 
 

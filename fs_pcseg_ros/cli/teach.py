@@ -1,7 +1,9 @@
 """`fs-pcseg teach`."""
 
 import argparse
+from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
@@ -9,15 +11,32 @@ from ..errors import InputError
 from ..io.errors import reading
 from ..io.files import CloudFile
 from ..io.frames import from_frame
+from ..io.photos import PHOTOS, read_mask, read_photo
 from ..io.pictures import check_picture, write_picture
 from ..runtime.staging import check_outputs
+from ..segmenter import Segmenter
+from ..sources import teach_photo
 from ..support.example import check_class_name
 from ..support.selection import Box
+from ..support.teach import TeachResult
 from .common import open_input, open_segmenter, region_of, store_folder
+
+_FOR_CLOUDS = ("click", "box", "label", "cut_out", "negative", "frame", "topic", "min_range", "max_range")
+_FOR_PHOTOS = ("mask", "rectangle", "size")
 
 
 def main(options: argparse.Namespace) -> None:
     name = check_class_name(options.class_name)
+    if options.input.suffix.lower() in PHOTOS:
+        _teach_photo(name, options)
+    else:
+        _teach_cloud(name, options)
+
+
+def _teach_cloud(name: str, options: argparse.Namespace) -> None:
+    _refuse(options, _FOR_PHOTOS, "a cloud")
+    if not (options.click or options.box or options.label or options.cut_out):
+        raise InputError("say what to learn from the cloud, with --click, --box, --label or --cut-out")
     frames = open_input(options)
     if options.picture:
         check_outputs([check_picture(options.picture)], frames.files, options.overwrite)
@@ -39,13 +58,58 @@ def main(options: argparse.Namespace) -> None:
             specific=options.specific,
             source=frame.sensor,
         )
-    kind = "correction" if example.negative else "example"
-    print(f"Stored {kind} {example.id} of {name!r}, {example.num_points:,} points, in {store}")
-    if example.note:
-        print(example.note)
+    _announce(example, store)
     if options.picture:
         labels, classes = example.class_id * example.mask, {example.class_id: name}
         write_picture(options.picture, frame.file.cloud, labels, classes, encoded.up, encoded.one_view)
+
+
+def _teach_photo(name: str, options: argparse.Namespace) -> None:
+    _refuse(options, (*_FOR_CLOUDS, "unit", "up"), "a photo")
+    if options.picture:
+        check_outputs(
+            [check_picture(options.picture)], [options.input, options.mask or options.input], options.overwrite
+        )
+    image = read_photo(options.input)
+    mask = read_mask(options.mask) if options.mask else None
+
+    store = store_folder(options)
+    with closing(open_segmenter(options, store)) as segmenter:
+        example = teach_photo(
+            segmenter,
+            name,
+            image,
+            mask=mask,
+            rectangle=options.rectangle,
+            size=options.size,
+            exhaustive=options.exhaustive,
+            specific=options.specific,
+        )
+        _announce(example, store)
+        print("A photo shows no shape, so it helps only in clouds that have colour")
+        if options.picture:
+            _draw(options.picture, segmenter, example)
+
+
+def _refuse(options: argparse.Namespace, names: Sequence[str], what: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} does not go with {what}")
+
+
+def _announce(example: TeachResult, store: Path) -> None:
+    kind = "correction" if example.negative else "example"
+    print(f"Stored {kind} {example.id} of {example.class_name!r}, {example.num_points:,} points, in {store}")
+    if example.note:
+        print(example.note)
+
+
+def _draw(path: Path, segmenter: Segmenter, example: TeachResult) -> None:
+    """Show the cloud that was made for an example, as it is stored."""
+    stored = segmenter.supports.read(example)
+    assert stored.cloud.pose is not None
+    labels, classes = example.class_id * stored.mask, {example.class_id: example.class_name}
+    write_picture(path, stored.cloud, labels, classes, up=stored.cloud.pose[2, :3], one_view=True)
 
 
 def _box(file: CloudFile, options: argparse.Namespace) -> Box:

@@ -21,6 +21,7 @@ class Support(NamedTuple):
     share: float = 0.0  # that is marked, of the papers' blocks that the selection reaches into
     one_view: bool = False  # it is from a camera
     exhaustive: bool = False  # every instance in its cloud is marked
+    shapeless: bool = False  # it is from a photo, so the first part of its rows is zero
 
     @property
     def coloured(self) -> bool:

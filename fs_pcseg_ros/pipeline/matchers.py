@@ -25,6 +25,7 @@ class TaughtClass:
     surface: bool = False  # it is a floor or a wall, which is not cut into objects
     objects: tuple[Traits, ...] = ()  # that its examples mark
     corrections: tuple[Traits, ...] = ()  # the objects that it was told it is not
+    needs_colour: bool = False  # all of its examples are photos
 
     @property
     def has_objects(self) -> bool:

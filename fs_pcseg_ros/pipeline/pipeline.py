@@ -1,6 +1,8 @@
 """The steps from a cloud to its labels."""
 
+import logging
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ from .grouping.connected import instances_of_points
 from .grouping.decide import label_objects
 from .matchers import Matchers
 from .outlines import voxels_of_points
+
+_log = logging.getLogger(__name__)
 
 
 class Scores(NamedTuple):
@@ -89,6 +93,8 @@ class Pipeline:
         found = []
         for size, class_ids in matchers.plan(encoded.voxel_size).items():
             cloud, features = encoded.at(size), self.features(encoded, size)
+            if not features.coloured:
+                _warn_of_photos(tuple(matchers.classes[i].name for i in class_ids if matchers.classes[i].needs_colour))
             with stage("match"):
                 logits = matchers.by_voxel_size[size](features, cloud.scene)
                 found.append(Scores(cloud, features, class_ids, _columns(logits, matchers.ids_at(size), class_ids)))
@@ -145,6 +151,12 @@ def all_background(valid: np.ndarray, classes: dict[int, str]) -> Segmentation:
         classes=classes,
         instances=np.zeros(valid.shape, np.int32),
     )
+
+
+@lru_cache  # so that it is said once, and not for every frame
+def _warn_of_photos(names: tuple[str, ...]) -> None:
+    if names:
+        _log.warning("the cloud has no colour, so what only photos show is not found: %s", ", ".join(map(repr, names)))
 
 
 def _surer(first: list[Tensor], second: list[Tensor]) -> list[Tensor]:

@@ -1,5 +1,6 @@
 """Teaching from what people already have. Each source becomes ordinary examples, through `Segmenter.teach`."""
 
 from .labelled import teach_all
+from .photo import teach_photo
 
-__all__ = ["teach_all"]
+__all__ = ["teach_all", "teach_photo"]

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..pipeline.encoded import Encoded
 from ..segmenter import Segmenter
 from ..support.example import Example, SupportInfo, check_class_name
+from ..support.rows import pack
 from ..support.teach import LEAST_POINTS, TooSmallError
 from .shortlist import frames_to_test_on, shortlist
 
@@ -162,7 +163,8 @@ class _Course:
             if (info.class_name, info.num_points, info.exhaustive, info.negative) == wanted
         ]
         return any(
-            self._segmenter.supports.is_of(info, Example(frame.encoded.cloud(), frame.truth == column, None))
+            pack(self._segmenter.supports.read(info))
+            == pack(Example(frame.encoded.cloud(), frame.truth == column, None))
             for info in alike
         )
 

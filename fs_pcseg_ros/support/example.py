@@ -10,6 +10,10 @@ from ..errors import InputError
 
 MAX_NAME_LENGTH = 200
 
+PHOTO = "photo"  # of a thing whose size is not known
+PHOTO_TO_SCALE = "photo to scale"
+MEDIA = ("", PHOTO, PHOTO_TO_SCALE)
+
 
 class DamagedExampleError(InputError):
     """What the store holds of an example is not what was written."""
@@ -29,6 +33,12 @@ class SupportInfo:
     voxel_size: float  # m, at which it was taught
     source: str  # the sensor's frame, for an example taught over ROS
     specific: bool = False  # the class is this product, and not others like it
+    medium: str = ""  # one of MEDIA: what it was made from, if not from a sensor's cloud
+
+    @property
+    def is_photo(self) -> bool:
+        """Whether its cloud is only a flat picture, which says nothing of the thing's shape."""
+        return self.medium in (PHOTO, PHOTO_TO_SCALE)
 
     def __eq__(self, other: object) -> bool:
         """A `TeachResult` equals the plain record of its example."""

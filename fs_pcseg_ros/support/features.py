@@ -3,10 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from ..geometry.scene import SceneKind
+from ..models import DefaultModel
 from ..models.support import Support
 from ..pipeline.encoded import Encoded
-from ..pipeline.grouping.examples import exemplars_of, marked_objects
+from ..pipeline.grouping.examples import Exemplars, exemplars_of, marked_objects
 from ..pipeline.grouping.regions import has_regions
 from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.mixed_pixels import without_trails
@@ -15,7 +17,7 @@ from ..pipeline.tiles import tiles
 from ..runtime.device import upload
 from .cache import ExampleFeatures
 from .crowds import crowded
-from .example import SupportInfo
+from .example import PHOTO_TO_SCALE, SupportInfo
 from .scale import coarsest_voxel_size
 
 _CROWD_SHARE = 0.8  # rows from among its copies, for each of an example's own
@@ -38,10 +40,18 @@ class ExampleEncoder:
         if voxel_size not in self._done:
             exemplars = exemplars_of(self._encoded.at(voxel_size), self._mask, self._info.exhaustive)
             support = self._summarise(self._encoded, self._mask.ravel(), voxel_size)
-            if not (exemplars.surface or self._info.negative or self._info.cut_out):
+            if self._info.is_photo:
+                support, exemplars = self._as_photo(support, exemplars)
+            elif not (exemplars.surface or self._info.negative or self._info.cut_out):
                 support = self._with_crowd(self._with_small_objects(support, voxel_size), voxel_size)
             self._done[voxel_size] = ExampleFeatures(support, self._coarsest, exemplars)
         return self._done[voxel_size]
+
+    def _as_photo(self, support: Support, exemplars: Exemplars) -> tuple[Support, Exemplars]:
+        if not (isinstance(self._pipeline.model, DefaultModel) and support.coloured):
+            raise InputError("a photo needs the default model, and must be neither blank nor too dark to show colour")
+        objects = [traits._replace(to_scale=self._info.medium == PHOTO_TO_SCALE) for traits in exemplars.objects]
+        return self._pipeline.model.of_photo(support), Exemplars(objects, surface=False)
 
     def _with_small_objects(self, support: Support, size: float) -> Support:
         """Rows are sampled by area, so a small object that is marked beside a large one would hardly be learned."""

@@ -50,6 +50,6 @@ def info_of(row: Mapping[str, Any]) -> SupportInfo:
     values = {}
     for field in fields(SupportInfo):
         kind: Any = field.type
-        value = row.get(field.name)  # format 1 has no column `specific`
+        value = row.get(field.name)  # format 1 lacks some columns
         values[field.name] = kind(value) if type(value) is (int if kind is bool else kind) else kind()
     return SupportInfo(**values)

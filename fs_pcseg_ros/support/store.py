@@ -41,8 +41,14 @@ _SCHEMA = (
     "PRAGMA user_version = 1",
 )
 # By the format that each leads to. They run when an example is added, so reading never changes an older store.
-_MIGRATIONS = {2: "ALTER TABLE supports ADD COLUMN specific INTEGER NOT NULL DEFAULT 0"}
-_INFO_COLUMNS = ("class_id", "num_points", "exhaustive", "negative", "cut_out", "voxel_size", "source", "specific")
+_MIGRATIONS = {
+    2: (
+        "ALTER TABLE supports ADD COLUMN specific INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE supports ADD COLUMN medium TEXT NOT NULL DEFAULT ''",
+    )
+}
+_FORMAT_1_COLUMNS = ("class_id", "num_points", "exhaustive", "negative", "cut_out", "voxel_size", "source")
+_INFO_COLUMNS = (*_FORMAT_1_COLUMNS, "specific", "medium")
 _JOINED = "supports JOIN classes ON classes.id = class_id"
 _ALL = _JOINED.replace("JOIN", "LEFT JOIN")  # even examples whose class is lost
 
@@ -83,7 +89,7 @@ class Store:
     def supports(self, removed: bool = False) -> list[SupportInfo]:
         """The examples in use, or else the removed ones, oldest first."""
         with self._transaction("DEFERRED") as db:
-            stored = [name for name in _INFO_COLUMNS if name != "specific" or _format(db) >= 2]
+            stored = _INFO_COLUMNS if _format(db) >= 2 else _FORMAT_1_COLUMNS
             query = f"SELECT supports.id, name, {', '.join(stored)} FROM {_ALL} WHERE (removal IS NOT NULL) = ?"
             rows = db.execute(f"{query} ORDER BY supports.id", [removed]).fetchall()
         return [info_of(dict(zip(("id", "class_name", *stored), row, strict=True))) for row in rows]
@@ -136,7 +142,8 @@ class Store:
         """Differs between any two examples that a model would see differently."""
         with self._transaction("DEFERRED") as db:
             row = db.execute("SELECT cloud, mask FROM supports WHERE id = ?", [info.id]).fetchone()
-        return hashlib.sha256(b"".join([*(row or ()), bytes([info.exhaustive, info.negative])])).hexdigest()
+        kind = bytes([info.exhaustive, info.negative]) + info.medium.encode()
+        return hashlib.sha256(b"".join([*(row or ()), kind])).hexdigest()
 
     def remove(self, support_ids: list[int]) -> None:
         """Set examples aside, as one removal that `restore` can undo."""
@@ -242,7 +249,8 @@ def _check_limits(db: sqlite3.Connection) -> None:
 
 def _migrate(db: sqlite3.Connection) -> None:
     for version in range(_format(db) + 1, FORMAT_VERSION + 1):
-        db.execute(_MIGRATIONS[version])
+        for statement in _MIGRATIONS[version]:
+            db.execute(statement)
         db.execute(f"PRAGMA user_version = {version}")
 
 

@@ -17,7 +17,6 @@ from ..pipeline.pipeline import Pipeline
 from .cache import ExampleFeatures, FeatureCache
 from .example import Example, SupportInfo
 from .features import ExampleEncoder
-from .rows import pack
 from .store import Store
 
 _WHOLE_EXAMPLES = 8  # a class with more examples than this keeps a part of each, so that its memory is capped
@@ -66,9 +65,9 @@ class SupportSet:
             self._load()
         return info
 
-    def is_of(self, info: SupportInfo, example: Example) -> bool:
-        """Whether a stored example has exactly these points and this selection."""
-        return pack(self._store.read(info)) == pack(example)
+    def read(self, info: SupportInfo) -> Example:
+        """An example's points and selection, as they are stored."""
+        return self._store.read(info)
 
     def remove(self, which: str | int) -> list[SupportInfo]:
         with self._changing:
@@ -158,6 +157,7 @@ class SupportSet:
             voxel_sizes=sizes,
             coarsest=max(features.coarsest for features in (positives or examples).values()),
             specific=specific,
+            needs_colour=bool(positives) and all(example.is_photo for example in positives),
             surface=not specific and any(features.exemplars.surface for features in positives.values()),
             objects=tuple(traits for features in positives.values() for traits in features.exemplars.objects),
             corrections=tuple(traits for features in corrections for traits in features.exemplars.objects),

@@ -13,7 +13,7 @@ from ..segmentation import Segmentation
 from .amending import Amendment
 from .clicks import check_clicks, select_clicked
 from .cropping import cropped
-from .example import Example, SupportInfo
+from .example import MEDIA, Example, SupportInfo
 from .scale import aligned_points, count_voxels, teaching_voxel_size
 from .selection import Box, check_mask, select_box
 from .support_set import SupportSet
@@ -55,11 +55,14 @@ class Lesson:
     negative: bool
     specific: bool
     source: str
+    medium: str
 
     def __post_init__(self) -> None:
         given = [name for name in ("mask", "clicks", "box") if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(f"give one selection, not {' and '.join(given)}")
+        if self.medium not in MEDIA:
+            raise InputError(f"medium must be one of {', '.join(map(repr, MEDIA))}, not {self.medium!r}")
 
 
 def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: SupportSet) -> TeachResult:
@@ -92,6 +95,7 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
         voxel_size=voxel_size,
         source=lesson.source,
         specific=lesson.specific,
+        medium=lesson.medium,
     )
     # An exhaustive lesson says that all of the unmarked points are background, so it needs them all.
     kept, kept_mask = (encoded, marked) if lesson.exhaustive else cropped(pipeline, encoded, marked)

@@ -1,8 +1,12 @@
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from staged_scenes import can, table_with
 
+from fs_pcseg_ros import Segmenter
 from fs_pcseg_ros.scenes import CATEGORIES
+from fs_pcseg_ros.support.store import default_folder
 
 PERSON = CATEGORIES.index("person")
 
@@ -22,3 +26,16 @@ def test_teach_all_reads_a_list_of_classes_and_makes_no_doubles(cli):
 def test_teach_all_names_the_fault_in_a_list_of_classes(cli, text, cause):
     Path("classes.txt").write_text(text)
     assert cause in cli("teach-all", "frames", "--classes", "classes.txt", fails=True)
+
+
+def test_a_photo_is_taught_and_a_running_segmenter_takes_it_up(cli):
+    running = Segmenter(device="cpu", store=default_folder())
+    scene = table_with(can(0, 0))
+    Image.fromarray(scene.cloud.rgb).save("photo.jpg")
+    Image.fromarray(scene.instance == 2).save("mask.png")
+    assert "--click does not go with a photo" in cli("teach", "tin", "photo.jpg", "--click", 0, 0, 1, fails=True)
+    assert "have colour" in cli(
+        "teach", "tin", "photo.jpg", "--mask", "mask.png", "--specific", "--picture", "seen.png"
+    )
+    assert "specific photo" in cli("supports") and Path("seen.png").exists()
+    assert running.refresh() and [example.medium for example in running.list_supports()] == ["photo"]

@@ -53,9 +53,12 @@ class Matcher:
         self._config = config
         self._smoother = smoother
         self._maps = 2 if any(map(is_amended, classes)) else 1
-        self._shape: Regression = Regression(
-            classes, [config.shape_only], config, previous._shape if previous else None
-        )
+        # A class that has nothing but photos gets a map of zeros, so shape alone never finds it.
+        shaped = [
+            [s for s in each if not s.shapeless] if any(not (s.shapeless or s.negative) for s in each) else each
+            for each in classes
+        ]
+        self._shape: Regression = Regression(shaped, [config.shape_only], config, previous._shape if previous else None)
         shape_weights = self._shape.weights[0]
         shots = shape_weights.new_tensor([sum(not s.negative for s in supports) for supports in classes])
         self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...geometry.prepare import Prepared
+from ...geometry.sampling import spread
 from ...geometry.scene import ROOM_VOXEL_SIZE, SceneKind
 from ...runtime.transfers import to_host
 from ..checkpoint import Checkpoint
@@ -79,6 +80,14 @@ class DefaultModel:
             negative=negative,
         )
         return support._replace(one_view=one_view)
+
+    def of_photo(self, flat: Support) -> Support:
+        """Keep only the looks of a flat picture. Its backdrop may be plain, so some generic background is added."""
+        pairs = zip(flat.unmarked, self._background, strict=True)
+        rows = [torch.cat([own, generic[: len(generic) // 2]]) for own, generic in pairs]
+        sides = flat.marked, [spread(part, len(part)) for part in rows]
+        marked, unmarked = ((torch.zeros_like(shape), *looks) for shape, *looks in sides)
+        return flat._replace(marked=marked, unmarked=unmarked, shapeless=True)
 
     def condition(self, classes: Sequence[Sequence[Support]], previous: Matcher | None = None) -> Matcher:
         """The matcher is the third step: called with a cloud's features, it predicts."""

@@ -17,6 +17,7 @@ class Candidate(NamedTuple):
 
 def resemblance(traits: Traits, example: Traits, config: GroupingConfig) -> float:
     """How much an object looks like the very same product as an example, in logits. At most 0."""
+    example = example.sized_like(traits)
     longer, wider = (math.log(own / taught) for own, taught in zip(traits.spread, example.spread, strict=True))
     misfit = config.longer * max(0, longer) + config.wider * max(0, wider) + config.narrower * max(0, -wider)
     misfit += config.outsize * max(0, min(longer, wider) - config.view_change)

@@ -1,6 +1,7 @@
 """The objects of a class that is a kind of thing: any mug, any car."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +31,9 @@ def kind_candidates(
 
     `levels` are a close view's regions, as `find_regions` gives them. Other clouds have none.
     """
+    if not all(example.to_scale for example in taught.objects) and claimed.any():
+        largest_piece = Traits.of(view, touching(view.cloud, claimed)[0], with_colour=False)
+        taught = replace(taught, objects=tuple(example.sized_like(largest_piece) for example in taught.objects))
     if not levels:
         pieces = [
             each

@@ -24,6 +24,8 @@ def product_candidates(
     """Compare regions of every level, and the `pieces` that the class has claimed, with its examples. They overlap."""
     areas = [example.area / view.size**2 for example in taught.objects]
     least, most = max(LEAST_VOXELS, _AREA_RANGE[0] * min(areas)), _AREA_RANGE[1] * max(areas)
+    if not all(example.to_scale for example in taught.objects):
+        least, most = LEAST_VOXELS, len(view)
     proposals = {}  # by their first voxel and their size, so that a region that several levels share counts once
     for regions in levels:
         sizes = np.bincount(regions)

@@ -54,6 +54,15 @@ class Traits(NamedTuple):
     hues: list[float]  # the square roots of a histogram of chromaticity; empty without colour
     brightness: list[float]  # the same for brightness
     variety: list[float]  # the standard deviation of chromaticity along its two axes; a plain thing has little
+    to_scale: bool = True  # False for a photo of a thing of unknown size, of which only the proportions are true
+
+    def sized_like(self, other: "Traits") -> "Traits":
+        """These traits at the size of `other`, unless they have a size of their own."""
+        if self.to_scale:
+            return self
+        factor = float(np.sqrt(np.prod(other.spread) / np.prod(self.spread)))
+        spread = [factor * each for each in self.spread]
+        return self._replace(length=factor * self.length, height=factor * self.height, area=other.area, spread=spread)
 
     @classmethod
     def of(cls, view: VoxelView, rows: np.ndarray, with_colour: bool) -> "Traits":
