@@ -60,7 +60,8 @@ class Matcher:
         ]
         self._shape: Regression = Regression(shaped, [config.shape_only], config, previous._shape if previous else None)
         shape_weights = self._shape.weights[0]
-        shots = shape_weights.new_tensor([sum(not s.negative for s in supports) for supports in classes])
+        # An amended class's first map must keep its threshold, and the other has a gain of its own.
+        shots = shape_weights.new_tensor([1 if is_amended(c) else sum(not s.negative for s in c) for c in classes])
         self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))
         self._by_shape = self._linear([shape_weights], config.shape_only.threshold)
 
