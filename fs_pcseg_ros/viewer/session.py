@@ -25,7 +25,7 @@ class Picture:
     view: Viewpoint
     plain: np.ndarray  # (n, 3) uint8
     labelled: np.ndarray
-    counts: dict[int, tuple[str, int]]  # each class's name and points
+    counts: dict[int, tuple[str, int, int]]  # each class's name, points and objects
     message: str
 
 
@@ -49,11 +49,11 @@ class Session:
         self._plain = _colours(cloud, self._rows, self._xyz @ encoded.up)
         return self._picture(f"{frame.name}: {int(cloud.valid.sum()):,} points")
 
-    def teach(self, name: str, row: int, negative: bool) -> Picture:
+    def teach(self, name: str, row: int, negative: bool, specific: bool) -> Picture:
         """`row` is the clicked one of the picture's points."""
         click = self._cloud.xyz.reshape(-1, 3)[self._rows[row]]
         example = self._segmenter.teach(
-            name, self._encoded, clicks=[click], negative=negative, source=self._frame.sensor
+            name, self._encoded, clicks=[click], negative=negative, specific=specific, source=self._frame.sensor
         )
         self._added.append(example)
         stored = f"Stored {example.num_points:,} points as {'not ' * negative}{example.class_name}"
@@ -68,7 +68,10 @@ class Session:
         self._segmenter.refresh()
         result = self._segmenter.segment(self._encoded)
         labelled = tint(self._plain, result.labels.ravel()[self._rows]) if result.classes else self._plain
-        counts = {class_id: (name, int((result.labels == class_id).sum())) for class_id, name in result.classes.items()}
+        counts = {}
+        for class_id, name in result.classes.items():
+            instances = result.instances[result.labels == class_id]
+            counts[class_id] = name, len(instances), len(np.unique(instances[instances > 0]))
         return Picture(self._xyz, self._view, self._plain, labelled, counts, message)
 
 

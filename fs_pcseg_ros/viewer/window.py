@@ -32,17 +32,18 @@ class Window:
         self._scene.scene.view.set_post_processing(False)  # tone mapping would change the classes' colours
         self._scene.set_on_mouse(self._on_mouse)
 
-        self._name, self._negative, self._labels = (
-            gui.TextEdit(),
-            gui.Checkbox("It is not this class"),
-            gui.Checkbox("Show labels"),
-        )
-        self._name.text_value, self._labels.checked = class_name, True
+        self._name = gui.TextEdit()
+        self._name.text_value = class_name
+        self._negative = gui.Checkbox("It is not this class")
+        self._specific = gui.Checkbox("Only this product")
+        self._labels = gui.Checkbox("Show labels")
+        self._labels.checked = True
         self._labels.set_on_checked(lambda _: self._draw())
         self._status, self._legend = gui.Label(""), gui.WidgetProxy()
         self._panel = gui.Vert(em // 2, gui.Margins(em, em, em, em))
         buttons = [self._button("Undo", session.undo)] + [self._button("Next cloud", session.next_cloud)] * several
-        for widget in (gui.Label("Class"), self._name, self._negative, self._labels, *buttons, gui.Label(_HELP)):
+        boxes = (self._negative, self._specific, self._labels)
+        for widget in (gui.Label("Class"), self._name, *boxes, *buttons, gui.Label(_HELP)):
             self._panel.add_child(widget)
         self._panel.add_child(self._status)
         self._panel.add_child(self._legend)
@@ -86,11 +87,11 @@ class Window:
         camera, frame = self._scene.scene.camera, self._scene.frame
         to_clip = camera.get_projection_matrix() @ camera.get_view_matrix()
         row = pick(self._picture.xyz, to_clip, (x - frame.x, y - frame.y), (frame.width, frame.height))
-        name, negative = self._name.text_value, self._negative.checked
+        name, negative, specific = self._name.text_value, self._negative.checked, self._specific.checked
         if row is None:
             self._say("There is nothing there")
         else:
-            self._do(lambda: self._session.teach(name, row, negative))
+            self._do(lambda: self._session.teach(name, row, negative, specific))
 
     def _do(self, action: Callable[[], Picture]) -> None:
         def finish(done: Future[Picture]) -> None:
@@ -112,8 +113,8 @@ class Window:
             self._scene.setup_camera(55, self._scene.scene.bounding_box, np.zeros(3))
             self._scene.look_at(np.zeros(3), picture.view.eye - picture.view.target, picture.view.up)
         legend = gui.Vert()
-        for class_id, (name, count) in picture.counts.items():
-            label = gui.Label(f"{name}: {count:,} points")
+        for class_id, (name, points, objects) in picture.counts.items():
+            label = gui.Label(f"{name}: {points:,} points, {objects} object{'s' * (objects != 1)}")
             label.text_color = gui.Color(*np.divide(class_colour(class_id), 255))
             legend.add_child(label)
         self._legend.set_widget(legend)

@@ -46,7 +46,7 @@ def test_the_same_clicks_store_the_same_examples(configured, tmp_path):
         picture = session.next_cloud()
         for name, click in clicks.items():
             row = np.linalg.norm(picture.xyz + picture.view.target - click, axis=1).argmin()
-            session.teach(name, row, negative=False)
+            session.teach(name, row, negative=False, specific=False)
 
     robot = configured(store=str(tmp_path / "node"), device="cpu")
     robot.label(camera_message(cloud))
