@@ -9,14 +9,12 @@ from fs_pcseg_ros import Segmenter
 from fs_pcseg_ros.cli import doctor
 from fs_pcseg_ros.cli.main import main
 from fs_pcseg_ros.models import hub
-from fs_pcseg_ros.scenes.showroom import circle
 
 
 @pytest.fixture
 def examine(tmp_path, monkeypatch, capsys):
-    """Runs the named sections of the doctor on small frames, and returns its exit status and its report."""
+    """Runs the named sections of the doctor with small images, and returns its exit status and its report."""
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros"))
-    monkeypatch.setattr("fs_pcseg_ros.cli.doctor.arithmetic.circle", lambda world, turns, _: circle(world, turns, 128))
     monkeypatch.setattr("fs_pcseg_ros.cli.doctor.arithmetic._TIMED_FRAMES", 1)
     monkeypatch.setattr("fs_pcseg_ros.models.default.views.camera.PATCHES", 24)
     checks = dict(doctor._CHECKS)

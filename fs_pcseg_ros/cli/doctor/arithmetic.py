@@ -27,6 +27,7 @@ _LEAST_SIMILARITY = 0.97  # This bounds the mean cosine between a path's feature
 _LEAST_AGREEMENT = 0.97  # This bounds the share of the points that get the same label.
 _WARM_UPS = 2  # A graph is captured in the second frame.
 _TIMED_FRAMES = 5
+_SMALL_WIDTH = 256  # Frames that are not timed have so many columns.
 _NAMES = {
     "graphs": "CUDA graphs",
     "triton": "Triton kernels",
@@ -44,7 +45,7 @@ class _Outcome(NamedTuple):
 
 def optimised_paths(options: argparse.Namespace) -> Iterator[Finding]:
     device = choose_device(options.device)
-    lesson, query = (_frame(options, seed, turns, width=240) for seed, turns in ((0, 0.25), (1, 0.5)))
+    lesson, query = (_frame(options, seed, turns, width=_SMALL_WIDTH) for seed, turns in ((0, 0.25), (1, 0.5)))
 
     def run(where: torch.device, *paths: str) -> _Outcome:
         with only(*paths), closing(_taught(options, where, lesson)) as segmenter:
@@ -69,7 +70,7 @@ def frame_time(options: argparse.Namespace) -> Iterator[Finding]:
     device = choose_device(options.device)
     now, cloud = partial(clock, device), _frame(options, 1, 0.5, width=640).cloud
     wholes, stages = [], []
-    with closing(_taught(options, device, _frame(options, 0, 0.25, width=240))) as segmenter:
+    with closing(_taught(options, device, _frame(options, 0, 0.25, width=_SMALL_WIDTH))) as segmenter:
         for _ in range(_WARM_UPS + _TIMED_FRAMES):
             start = now()
             segmenter.segment(cloud)
