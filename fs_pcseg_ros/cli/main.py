@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
     parser.set_defaults(command=_run_command)
     _demo(commands.add_parser("demo", help="teach from one generated room, and label another"))
-    _teach(commands.add_parser("teach", help="add an example of a class, from a cloud, a bag or a photo"))
+    _teach(commands.add_parser("teach", help="add an example of a class, from a cloud, a bag, a photo or a mesh"))
     _teach_all(commands.add_parser("teach-all", help="teach many classes from a folder or a bag of labelled frames"))
     _supports(commands.add_parser("supports", help="list, remove, restore, purge, rename, export or import examples"))
     _segment(commands.add_parser("segment", help="label a file, a folder or a bag"))
@@ -82,6 +82,7 @@ def _teach(parser: argparse.ArgumentParser) -> None:
         metavar=("LEFT", "TOP", "WIDTH", "HEIGHT"),
         help="of a photo: pixels close around the thing. A transparent background needs neither this nor a mask",
     )
+    how.add_argument("--mesh", action="store_true", help="the input is an OBJ, STL, PLY or glTF model of the thing")
     group.add_argument("--size", type=float, metavar="METRES", help="the true length of the thing in a photo")
     group.add_argument("--yaw", type=float, default=0, metavar="DEGREES", help="turns the box about z")
     group.add_argument("--label-field", metavar="NAME", help="default: label, class or classification")

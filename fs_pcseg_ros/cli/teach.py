@@ -9,14 +9,16 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.errors import reading
-from ..io.files import CloudFile
+from ..io.files import SUFFIXES, CloudFile
 from ..io.frames import from_frame
+from ..io.meshes import MESHES, read_mesh
 from ..io.photos import PHOTOS, read_mask, read_photo
 from ..io.pictures import check_picture, write_picture
+from ..io.units import UP_AXES
 from ..runtime.staging import check_outputs
 from ..segmenter import Segmenter
-from ..sources import teach_photo
-from ..support.example import check_class_name
+from ..sources import teach_mesh, teach_photo
+from ..support.example import check_class_name, summary
 from ..support.selection import Box
 from ..support.teach import TeachResult
 from .common import open_input, open_segmenter, region_of, store_folder
@@ -27,7 +29,10 @@ _FOR_PHOTOS = ("mask", "rectangle", "size")
 
 def main(options: argparse.Namespace) -> None:
     name = check_class_name(options.class_name)
-    if options.input.suffix.lower() in PHOTOS:
+    suffix = options.input.suffix.lower()
+    if options.mesh or (suffix in MESHES and suffix not in SUFFIXES):
+        _teach_mesh(name, options)
+    elif suffix in PHOTOS:
         _teach_photo(name, options)
     else:
         _teach_cloud(name, options)
@@ -36,7 +41,7 @@ def main(options: argparse.Namespace) -> None:
 def _teach_cloud(name: str, options: argparse.Namespace) -> None:
     _refuse(options, _FOR_PHOTOS, "a cloud")
     if not (options.click or options.box or options.label or options.cut_out):
-        raise InputError("say what to learn from the cloud, with --click, --box, --label or --cut-out")
+        raise InputError("say what to learn from the cloud, with --click, --box, --label or --cut-out; or give --mesh")
     frames = open_input(options)
     if options.picture:
         check_outputs([check_picture(options.picture)], frames.files, options.overwrite)
@@ -89,6 +94,23 @@ def _teach_photo(name: str, options: argparse.Namespace) -> None:
         print("A photo shows no shape, so it helps only in clouds that have colour")
         if options.picture:
             _draw(options.picture, segmenter, example)
+
+
+def _teach_mesh(name: str, options: argparse.Namespace) -> None:
+    _refuse(options, (*_FOR_CLOUDS, *_FOR_PHOTOS), "a mesh")
+    if options.picture:
+        check_outputs([check_picture(options.picture)], [options.input], options.overwrite)
+    mesh = read_mesh(options.input, options.unit)
+
+    store = store_folder(options)
+    with closing(open_segmenter(options, store)) as segmenter:
+        examples = teach_mesh(segmenter, name, mesh, up=UP_AXES.get(options.up), specific=options.specific)
+        size = " x ".join(f"{metres:.3f}" for metres in mesh.size)
+        print(f"Stored {summary([*examples])}, of {size} m, with{'out' * (mesh.rgb is None)} colour, in {store}")
+        if examples[0].note:
+            print(examples[0].note)
+        if options.picture:
+            _draw(options.picture, segmenter, examples[0])
 
 
 def _refuse(options: argparse.Namespace, names: Sequence[str], what: str) -> None:

@@ -34,6 +34,21 @@ class ClickConfig:
 
 
 @dataclass(frozen=True)
+class MeshConfig:
+    """How an object is compared with the views of a mesh. Weights are in logits."""
+
+    bias: float = 2.3
+    shape: float = 15.0  # the weight of the Hellinger distance between their `point_pairs`
+    larger: float = 7.0  # the weight of being larger than the view, along each main axis, as the log of the ratio
+    smaller: float = 1.5  # this weighs less, since a thing may be partly hidden
+    mean: float = 0.35  # the weight of its voxels' mean logit
+    most_mean: float = 2.0  # a mean logit that is farther from 0 says no more
+    hues: float = 4.0  # the weight of the hues that they have in common, where both have colour
+    usual_hues: float = 0.6  # the share that counts neither for it nor against it, since the light differs
+    runner_up: float = 1.5  # the weight of matching worse than the best proposal of its class
+
+
+@dataclass(frozen=True)
 class GroupingConfig:
     """How voxels are grouped into objects, and how those are judged. Weights and thresholds are in logits."""
 
@@ -83,6 +98,8 @@ class GroupingConfig:
     runner_up: float = 0.5  # the weight of matching worse than the best proposal of its class
     sure: float = 1.5  # proposals above this are all equally good
     product_threshold: float = -1.2  # below this, it is background
+
+    mesh: MeshConfig = MeshConfig()
 
     # Corrections
     correction: float = 7.0  # the weight of resembling a correction more than any example

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..geometry.scene import ROOM_VOXEL_SIZE, VOXEL_SIZES
 from ..models.interface import Matcher
@@ -26,6 +26,7 @@ class TaughtClass:
     objects: tuple[Traits, ...] = ()  # that its examples mark
     corrections: tuple[Traits, ...] = ()  # the objects that it was told it is not
     needs_colour: bool = False  # all of its examples are photos
+    mesh_views: Mapping[float, tuple[Traits, ...]] = field(default_factory=dict)  # of its meshes, by voxel size
 
     @property
     def has_objects(self) -> bool:

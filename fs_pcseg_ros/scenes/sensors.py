@@ -31,13 +31,20 @@ def look_at(eye: np.ndarray, target: np.ndarray) -> np.ndarray:
     return _pose(np.stack([right, np.cross(forward, right), forward], 1), eye)
 
 
-def depth_camera(world: World, pose: np.ndarray, width: int = 640, fov: float = 1.05, colour: bool = True) -> Scene:
+def depth_camera(
+    world: World,
+    pose: np.ndarray,
+    width: int = 640,
+    fov: float = 1.05,
+    colour: bool = True,
+    caster: RayCaster | None = None,
+) -> Scene:
     """An organised 4:3 frame in the optical frame `pose`. `width` is a multiple of 32, `fov` in radians."""
     height, rng = width * 3 // 4, world.rng
     v, u = (np.indices((height, width)) - np.array([height - 1, width - 1])[:, None, None] / 2) / width
     rays = np.stack([2 * np.tan(fov / 2) * u, 2 * np.tan(fov / 2) * v, np.ones_like(u)], -1)
     length = np.linalg.norm(rays, axis=-1)
-    hits = RayCaster(world).cast(pose[:3, 3], rays / length[..., None] @ pose[:3, :3].T, colour)
+    hits = (caster or RayCaster(world)).cast(pose[:3, 3], rays / length[..., None] @ pose[:3, :3].T, colour)
 
     # Triangulation: error grows with the square of depth, and edges and grazing surfaces return nothing.
     depth = hits.distance / length

@@ -12,7 +12,8 @@ MAX_NAME_LENGTH = 200
 
 PHOTO = "photo"  # of a thing whose size is not known
 PHOTO_TO_SCALE = "photo to scale"
-MEDIA = ("", PHOTO, PHOTO_TO_SCALE)
+MESH = "mesh"
+MEDIA = ("", PHOTO, PHOTO_TO_SCALE, MESH)
 
 
 class DamagedExampleError(InputError):

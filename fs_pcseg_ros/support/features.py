@@ -17,7 +17,7 @@ from ..pipeline.tiles import tiles
 from ..runtime.device import upload
 from .cache import ExampleFeatures
 from .crowds import crowded
-from .example import PHOTO_TO_SCALE, SupportInfo
+from .example import MESH, PHOTO_TO_SCALE, SupportInfo
 from .scale import coarsest_voxel_size
 
 _CROWD_SHARE = 0.8  # rows from among its copies, for each of an example's own
@@ -38,7 +38,8 @@ class ExampleEncoder:
 
     def at(self, voxel_size: float) -> ExampleFeatures:
         if voxel_size not in self._done:
-            exemplars = exemplars_of(self._encoded.at(voxel_size), self._mask, self._info.exhaustive)
+            of_mesh = self._info.medium == MESH
+            exemplars = exemplars_of(self._encoded.at(voxel_size), self._mask, self._info.exhaustive, of_mesh)
             support = self._summarise(self._encoded, self._mask.ravel(), voxel_size)
             if self._info.is_photo:
                 support, exemplars = self._as_photo(support, exemplars)

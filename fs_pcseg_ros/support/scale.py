@@ -10,7 +10,7 @@ from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.matchers import finest_affordable
 from ..pipeline.mixed_pixels import without_trails
 from ..runtime.device import download
-from .example import SupportInfo
+from .example import MESH, SupportInfo
 
 _LEAST_VOXELS = 100  # that a thing must cover
 _LEAST_ROOM_VOXELS = 40  # in a room, where a second voxel size makes each frame much slower
@@ -48,7 +48,7 @@ def coarsest_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], info: Support
     """The largest voxel size at which to look for an example, in scenes that are larger than its own."""
     assert encoded.aligned
     scene = encoded.aligned.scene
-    if info.voxel_size < scene.voxel_size:
+    if info.voxel_size < scene.voxel_size or info.medium == MESH:  # a mesh is told by the details of its shape
         return info.voxel_size
     # A coloured scan's images are rendered anew for each size, which would make teaching several times slower.
     costly = scene.coloured and scene.kind is SceneKind.SCAN and not info.cut_out

@@ -15,7 +15,7 @@ from ..pipeline.encoded import Encoded
 from ..pipeline.matchers import Matchers, TaughtClass
 from ..pipeline.pipeline import Pipeline
 from .cache import ExampleFeatures, FeatureCache
-from .example import Example, SupportInfo
+from .example import MESH, Example, SupportInfo
 from .features import ExampleEncoder
 from .store import Store
 
@@ -117,7 +117,7 @@ class SupportSet:
                 thinning = 1 << ((len(examples) - 1) // _WHOLE_EXAMPLES).bit_length()
                 loaded = self._take_up(examples, thinning, damaged)
                 if loaded:
-                    classes[class_id] = self._taught_class(loaded)
+                    classes[class_id] = self._taught_class(loaded, thinning)
                     for size in classes[class_id].voxel_sizes:
                         supports[size].append([self._features_at(e, size, thinning).support for e in loaded])
         finally:
@@ -147,16 +147,22 @@ class SupportSet:
                     self._features_at(example, size, thinning)
         return loaded
 
-    def _taught_class(self, examples: _Examples) -> TaughtClass:
+    def _taught_class(self, examples: _Examples, thinning: int) -> TaughtClass:
         positives = {example: features for example, features in examples.items() if not example.negative}
         corrections = [features for example, features in examples.items() if example.negative]
         specific = any(example.specific for example in positives)
         sizes = self._voxel_sizes(positives or examples)
+        meshes = [example for example in positives if example.medium == MESH]
+        mesh_views = {
+            size: tuple(view for mesh in meshes for view in self._features_at(mesh, size, thinning).exemplars.objects)
+            for size in (sizes if meshes else ())
+        }
         return TaughtClass(
             name=next(iter(examples)).class_name,
             voxel_sizes=sizes,
             coarsest=max(features.coarsest for features in (positives or examples).values()),
             specific=specific,
+            mesh_views=mesh_views,
             needs_colour=bool(positives) and all(example.is_photo for example in positives),
             surface=not specific and any(features.exemplars.surface for features in positives.values()),
             objects=tuple(traits for features in positives.values() for traits in features.exemplars.objects),

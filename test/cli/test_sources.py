@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import trimesh
 from PIL import Image
 from staged_scenes import can, table_with
 
@@ -39,3 +40,10 @@ def test_a_photo_is_taught_and_a_running_segmenter_takes_it_up(cli):
     )
     assert "specific photo" in cli("supports") and Path("seen.png").exists()
     assert running.refresh() and [example.medium for example in running.list_supports()] == ["photo"]
+
+
+def test_a_mesh_in_the_wrong_unit_is_refused(cli):
+    trimesh.creation.cylinder(radius=35, height=120).export("can.stl")
+    printed = cli("teach", "can", "can.stl", fails=True)
+    assert "120 m long" in printed and "--unit mm" in printed
+    assert "No examples" in cli("supports")

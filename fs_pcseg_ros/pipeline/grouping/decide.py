@@ -87,7 +87,8 @@ def _candidates(
         promising = np.isin(winner, things)
         for column in things:
             if classes[column].specific:
-                promising |= host_logits[:, column] > config.promising_logit
+                least = -np.inf if classes[column].mesh_views else config.promising_logit
+                promising |= host_logits[:, column] > least
         levels = find_regions(model, cloud, features, upload(promising, logits.device))
 
     found = []

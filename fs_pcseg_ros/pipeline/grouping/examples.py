@@ -7,6 +7,7 @@ import numpy as np
 from ...geometry.prepare import Prepared
 from ...runtime.device import download, upload
 from .connected import LEAST_VOXELS, touching
+from .point_pairs import point_pairs
 from .traits import Bounds, Traits
 from .voxel_view import VoxelView
 
@@ -35,11 +36,14 @@ class Exemplars(NamedTuple):
     surface: bool  # the example is a floor, a ceiling or a wall, and has no objects to count
 
 
-def exemplars_of(cloud: Prepared, mask: np.ndarray, exhaustive: bool) -> Exemplars:
+def exemplars_of(cloud: Prepared, mask: np.ndarray, exhaustive: bool, of_mesh: bool = False) -> Exemplars:
     """Describe the objects that a mask of the cloud's points marks."""
     view = VoxelView(cloud)
     objects = marked_objects(view, mask, exhaustive)
     traits = [Traits.of(view, rows, with_colour=True) for rows in objects[:_MOST_OBJECTS]]
+    if of_mesh:
+        pairs = [point_pairs(view, rows).round(4).tolist() for rows in objects[:_MOST_OBJECTS]]
+        traits = [each._replace(pairs=own) for each, own in zip(traits, pairs, strict=True)]
     return Exemplars(traits, _is_surface(view, objects[0], traits[0]))
 
 

@@ -1,5 +1,6 @@
 """What objects are compared by as wholes: their size in metres, and their colours."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class Traits(NamedTuple):
     brightness: list[float]  # the same for brightness
     variety: list[float]  # the standard deviation of chromaticity along its two axes; a plain thing has little
     to_scale: bool = True  # False for a photo of a thing of unknown size, of which only the proportions are true
+    pairs: Sequence[float] = ()  # its `point_pairs`, if it is a view of a mesh
 
     def sized_like(self, other: "Traits") -> "Traits":
         """These traits at the size of `other`, unless they have a size of their own."""
@@ -89,11 +91,11 @@ def _colour_traits(rgb: np.ndarray) -> tuple[list[float], list[float], list[floa
     total = rgb.sum(1)
     red, green, blue = rgb.T / total
     chroma = np.stack([red - green, (red + green) / 2 - blue]) + 0.5
-    hues = _soft_bins(chroma[0], _HUE_BINS).T @ _soft_bins(chroma[1], _HUE_BINS)
-    brightness = _soft_bins(np.log(total / 0.15) / np.log(21), _BRIGHTNESS_BINS).sum(0)
+    hues = soft_bins(chroma[0], _HUE_BINS).T @ soft_bins(chroma[1], _HUE_BINS)
+    brightness = soft_bins(np.log(total / 0.15) / np.log(21), _BRIGHTNESS_BINS).sum(0)
     return np.sqrt(hues.ravel() / len(rgb)).tolist(), np.sqrt(brightness / len(rgb)).tolist(), chroma.std(1).tolist()
 
 
-def _soft_bins(values: np.ndarray, bins: int) -> np.ndarray:
+def soft_bins(values: np.ndarray, bins: int) -> np.ndarray:
     """(n, bins): each value, from 0 to 1, is shared between the two nearest bins."""
     return (1 - np.abs(values.clip(0, 1)[:, None] * (bins - 1) - np.arange(bins, dtype=np.float32))).clip(0)
