@@ -41,6 +41,8 @@ class MeshConfig:
     shape: float = 15.0  # the weight of the Hellinger distance between their `point_pairs`
     larger: float = 7.0  # the weight of being larger than the view, along each main axis, as the log of the ratio
     smaller: float = 1.5  # this weighs less, since a thing may be partly hidden
+    sharp_range: float = 90.0  # voxels from the sensor; farther off, a camera's noise blurs the shape
+    noise: float = 2.4  # what is allowed for that, for each such range beyond it, up to half of one
     mean: float = 0.35  # the weight of its voxels' mean logit
     most_mean: float = 2.0  # a mean logit that is farther from 0 says no more
     hues: float = 4.0  # the weight of the hues that they have in common, where both have colour

@@ -30,5 +30,7 @@ class MeshViews:
             return -2 * _HOPELESS
         misfits += config.shape * np.sqrt((1 - self._pairs @ point_pairs(view, rows)).clip(0))
         logit = config.bias + config.mean * np.clip(mean_logit, -config.most_mean, config.most_mean) - misfits.min()
+        distance = np.linalg.norm(view.xyz[rows].mean(0) - view.eye) if view.has_eye else 0
+        logit += config.noise * np.clip(distance / (config.sharp_range * view.size) - 1, 0, 0.5)
         overlaps = [np.dot(traits.hues, each.hues) for each in self._views if traits.hues and each.hues]
         return float(logit + config.hues * (max(overlaps, default=config.usual_hues) - config.usual_hues))
