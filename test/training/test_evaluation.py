@@ -166,6 +166,6 @@ def test_scannet_runs_from_prepare_to_evaluate(data, tmp_path, capsys):
 @pytest.mark.parametrize("protocol", ["uniform", "scene"])
 def test_no_colour_reaches_the_model_when_it_is_taken_away(toy, protocol, tmp_path, monkeypatch):
     seen, encode = [], DefaultModel.encode
-    monkeypatch.setattr(DefaultModel, "encode", lambda model, cloud: (seen.append(cloud), encode(model, cloud))[1])
+    monkeypatch.setattr(DefaultModel, "encode", lambda model, *given: seen.append(given[0]) or encode(model, *given))
     report = evaluate(toy, tmp_path, "--protocol", protocol, "--fold", 0, "--episodes", 1, "--no-colour")
     assert {cloud.scene.coloured for cloud in seen} == {False} and report["protocol"] == f"{protocol}, no colour"
