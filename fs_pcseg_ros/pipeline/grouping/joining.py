@@ -78,5 +78,5 @@ def _is_bridged(view: VoxelView, first: np.ndarray, second: np.ndarray, reach: f
     places = ((a[i] + b[j]) / 2 + view.xyz[second[0]])[:: 1 + len(i) // _VOTES]
     seen, beyond = view.seen_toward(places)
     hidden = beyond < -_SLACK
-    between_rays = (beyond < _SLACK) & np.isin(seen, np.concatenate([first, second]))
+    between_rays = (beyond < _SLACK) & (seen[:, None] == np.concatenate([first, second])).any(1)
     return bool(np.mean(hidden | between_rays) >= 0.5)
