@@ -21,18 +21,19 @@ def voxels_of_points(cloud: Prepared, instance: Tensor) -> Tensor:
     at_edge = torch.zeros_like(instance, dtype=torch.bool)
     at_edge[inside] = differs.any(1)
     at_edge[around[differs]] = True
-    points = at_edge[voxels.of_point].nonzero()[:, 0]
+    points = at_edge.index_select(0, voxels.of_point).nonzero()[:, 0]
     if not 0 < len(points) <= _MOST_POINTS:
         return voxels.of_point
 
-    own = voxels.of_point[points]
-    traits = voxels.to_grid((cloud.points.given[points] - cloud.points.middle).float())
-    octant = (traits - voxels.cells[own] > 0.5).long()
-    nearby = neighbours[own[:, None], _taps(own.device)[4 * octant[:, 0] + 2 * octant[:, 1] + octant[:, 2]]]
+    own = voxels.of_point.index_select(0, points)
+    traits = voxels.to_grid((cloud.points.given.index_select(0, points) - cloud.points.middle).float())
+    octant = (traits - voxels.cells.index_select(0, own) > 0.5).long()
+    taps = _taps(own.device).index_select(0, 4 * octant[:, 0] + 2 * octant[:, 1] + octant[:, 2])
+    nearby = neighbours.index_select(0, own).gather(1, taps)
     table = voxels.centroids.clone()
     table[:1] = 1e9  # so that no point takes a missing neighbour
     if voxels.rgb is not None and cloud.points.rgb is not None:
-        traits = torch.cat([traits, _colour(cloud.points.rgb[points] / 255)], 1)
+        traits = torch.cat([traits, _colour(cloud.points.rgb.index_select(0, points) / 255)], 1)
         table = torch.cat([table, _colour(voxels.rgb)], 1)
 
     def nearest(point: Tensor, choices: Tensor) -> Tensor:
