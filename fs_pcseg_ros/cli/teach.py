@@ -1,7 +1,7 @@
 """`fs-pcseg teach`."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -43,8 +43,7 @@ def _teach_cloud(name: str, options: argparse.Namespace) -> None:
     if not (options.click or options.box or options.label or options.cut_out):
         raise InputError("say what to learn from the cloud, with --click, --box, --label or --cut-out; or give --mesh")
     frames = open_input(options)
-    if options.picture:
-        check_outputs([check_picture(options.picture)], frames.files, options.overwrite)
+    _check_picture(options, frames.files)
     frame = next(from_frame(frames, options.frame))
     with reading(options.input):
         mask = _labelled(frame.file, options) if options.label else None
@@ -71,10 +70,7 @@ def _teach_cloud(name: str, options: argparse.Namespace) -> None:
 
 def _teach_photo(name: str, options: argparse.Namespace) -> None:
     _refuse(options, (*_FOR_CLOUDS, "unit", "up"), "a photo")
-    if options.picture:
-        check_outputs(
-            [check_picture(options.picture)], [options.input, options.mask or options.input], options.overwrite
-        )
+    _check_picture(options, [options.input, options.mask or options.input])
     image = read_photo(options.input)
     mask = read_mask(options.mask) if options.mask else None
 
@@ -98,8 +94,7 @@ def _teach_photo(name: str, options: argparse.Namespace) -> None:
 
 def _teach_mesh(name: str, options: argparse.Namespace) -> None:
     _refuse(options, (*_FOR_CLOUDS, *_FOR_PHOTOS), "a mesh")
-    if options.picture:
-        check_outputs([check_picture(options.picture)], [options.input], options.overwrite)
+    _check_picture(options, [options.input])
     mesh = read_mesh(options.input, options.unit)
 
     store = store_folder(options)
@@ -117,6 +112,11 @@ def _refuse(options: argparse.Namespace, names: Sequence[str], what: str) -> Non
     for name in names:
         if getattr(options, name):
             raise InputError(f"--{name.replace('_', '-')} does not go with {what}")
+
+
+def _check_picture(options: argparse.Namespace, inputs: Iterable[Path]) -> None:
+    if options.picture:
+        check_outputs([check_picture(options.picture)], inputs, options.overwrite)
 
 
 def _announce(example: TeachResult, store: Path) -> None:

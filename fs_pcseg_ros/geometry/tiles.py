@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..runtime.device import download
+from ..runtime.transfers import download
 from .floor import height_entropy
 from .points import SAMPLE
 from .sampling import spread

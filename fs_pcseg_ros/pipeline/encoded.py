@@ -12,7 +12,7 @@ from ..geometry.prepare import Aligned, Prepared
 from ..geometry.tiles import needs_tiles
 from ..geometry.voxels import Grid
 from ..models.interface import Features
-from ..runtime.device import download
+from ..runtime.transfers import download
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry.scene import SceneKind
-from ..runtime.device import download
+from ..runtime.transfers import download
 from ..segmentation import Object, Segmentation
 from .boxes import fit_box, fit_leaning_box
 from .encoded import Encoded

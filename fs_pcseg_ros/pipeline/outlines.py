@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ..geometry.chunks import in_batches
+from ..geometry.colour import chromaticity_and_brightness
 from ..geometry.constants import octants, per_device
 from ..geometry.prepare import Prepared
 from ..geometry.pyramid import gather
@@ -44,8 +45,8 @@ def voxels_of_points(cloud: Prepared, instance: Tensor) -> Tensor:
 
 
 def _colour(rgb: Tensor) -> Tensor:
-    total = rgb.sum(1, keepdim=True) + 0.15
-    return torch.cat([(rgb + 0.05) * (_HUE / total), total.log() * _BRIGHTNESS], 1)
+    chromaticity, brightness = chromaticity_and_brightness(rgb)
+    return torch.cat([chromaticity * _HUE, brightness * _BRIGHTNESS], 1)
 
 
 @per_device

@@ -5,7 +5,7 @@ import numpy as np
 from ..cloud import Cloud
 from ..geometry.rigid import upright_pose
 from ..geometry.tiles import Tile, tiles
-from ..runtime.device import download, upload
+from ..runtime.transfers import download, upload
 from ..segmentation import Segmentation
 from .encoded import Encoded
 

@@ -9,8 +9,6 @@ from torch import Tensor
 
 from ..errors import InputError
 from .switches import is_enabled
-from .transfers import download as download
-from .transfers import upload as upload
 
 _log = logging.getLogger(__name__)
 

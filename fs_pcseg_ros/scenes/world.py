@@ -29,8 +29,8 @@ class Thing:
     def size(self) -> np.ndarray:
         return self.high - self.low
 
-    def moved(self, at: Triple | np.ndarray, yaw: float = 0.0) -> "Thing":
-        rotation = turn(yaw)
+    def moved(self, at: Triple | np.ndarray, yaw: float = 0.0, pitch: float = 0.0) -> "Thing":
+        rotation = turn(yaw, pitch)
         solids = [replace(s, centre=rotation @ s.centre + at, axes=rotation @ s.axes) for s in self.solids]
         return Thing.of(self.category, solids)
 

@@ -11,7 +11,7 @@ from ..geometry.rigid import upright_pose
 from ..pipeline.encoded import Encoded
 from ..pipeline.grouping.examples import marked_objects
 from ..pipeline.grouping.voxel_view import VoxelView
-from ..runtime.device import download
+from ..runtime.transfers import download
 
 _SPACING = 1.45  # between the copies' centres, in widths of the object
 # Only things of about a person's build stand so close that they merge. A row of poles is a fence.

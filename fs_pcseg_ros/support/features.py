@@ -14,7 +14,7 @@ from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.mixed_pixels import without_trails
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.tiles import tiles
-from ..runtime.device import upload
+from ..runtime.transfers import upload
 from .cache import ExampleFeatures
 from .crowds import crowded
 from .example import MESH, PHOTO_TO_SCALE, SupportInfo

@@ -9,7 +9,7 @@ from ..pipeline.grouping.examples import marked_objects
 from ..pipeline.grouping.voxel_view import VoxelView
 from ..pipeline.matchers import finest_affordable
 from ..pipeline.mixed_pixels import without_trails
-from ..runtime.device import download
+from ..runtime.transfers import download
 from .example import MESH, SupportInfo
 
 _LEAST_VOXELS = 100  # that a thing must cover

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from ...geometry.colour import chromaticity_and_brightness
 from ...geometry.planes import normals_of
 from ...geometry.prepare import Prepared
 from ...geometry.pyramid import gather
@@ -44,8 +45,7 @@ def edge_cues(cloud: Prepared, shape: Tensor, a: Tensor, b: Tensor) -> Tensor:
     facing = (normal * ray).sum(1, keepdim=True)
     normal = -normal * facing.sign()  # toward the camera, so that a hollow can be told from a ridge
     rgb = torch.zeros_like(ray) if voxels.rgb is None else voxels.rgb
-    brightness = rgb.sum(1, keepdim=True) + 0.15  # the offset keeps the hue of dark pixels, which is noise, near grey
-    traits = [voxels.centroids, normal, ray, (rgb + 0.05) / brightness, brightness.log(), facing.abs()]
+    traits = [voxels.centroids, normal, ray, *chromaticity_and_brightness(rgb), facing.abs()]
     table = torch.cat([*traits, planes.thickness[:, None]], 1)
     at_a, at_b = (gather(table, end[:, None]).T.contiguous().split([3, 3, 3, 3, 1, 1, 1]) for end in (a, b))
     xyz_a, normal_a, ray_a, chroma_a, light_a, facing_a, thickness_a = at_a

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
 from ...geometry.chunks import in_batches
+from ...geometry.colour import chromaticity_and_brightness
 from ...geometry.constants import octants, per_device
 from ...geometry.pyramid import Pyramid
 from ...runtime.device import exact_product
@@ -36,8 +37,7 @@ def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tens
 
 def colour_features(rgb: Tensor, pyramid: Pyramid, dtype: torch.dtype) -> Tensor:
     """(V, COLOUR_FEATURES) whose dot products say how much two neighbourhoods' colour histograms overlap."""
-    total = rgb.sum(1, keepdim=True) + 0.15  # the offset keeps the hue of dark pixels, which is noise, near grey
-    phases = exact_product(torch.cat([(rgb + 0.05) / total, total.log()], 1), _frequencies(rgb.device))
+    phases = exact_product(torch.cat(chromaticity_and_brightness(rgb), 1), _frequencies(rgb.device))
     own = torch.cat([phases.cos(), phases.sin()], 1)
     own[:1] = 0
     cells = embedding_bag(pyramid[1].children, own, mode="sum")

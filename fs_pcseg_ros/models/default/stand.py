@@ -6,7 +6,7 @@ from ...cloud import Cloud
 from ...geometry.points import Points
 from ...geometry.prepare import Prepared, prepare
 from ...geometry.voxels import Voxels
-from ...runtime.device import download
+from ...runtime.transfers import download
 
 _MARGIN = 30  # voxels of floor around the object
 _MOST = 400  # voxels along a side of the floor

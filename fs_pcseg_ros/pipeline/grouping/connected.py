@@ -7,7 +7,7 @@ from torch import Tensor
 from ...geometry.components import components
 from ...geometry.prepare import Prepared
 from ...geometry.scene import SceneKind
-from ...runtime.device import download, upload
+from ...runtime.transfers import download, upload
 
 LEAST_VOXELS = 6  # of an object
 _CRUMB = 0.04  # of the largest piece of a class. Without scores or examples, nothing else tells a crumb from an object

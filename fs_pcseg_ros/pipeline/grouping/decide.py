@@ -10,7 +10,7 @@ from torch import Tensor
 from ...geometry.prepare import Prepared
 from ...models.decision import decide
 from ...models.interface import Features, Model
-from ...runtime.device import download, upload
+from ...runtime.transfers import download, upload
 from ..matchers import TaughtClass
 from .candidates import Candidate
 from .connected import LEAST_VOXELS, touching
@@ -59,9 +59,9 @@ def label_objects(
             continue
         rows = rows[~taken[rows]]
         taken[rows] = True
-        own = logit if specific else host_logits[rows, column]
-        revised[rows] = revised[rows].clip(max=np.maximum(own, -margin + _CLEAR).reshape(-1, 1) - _CLEAR)
-        revised[rows, column] = np.maximum(own, -margin + _CLEAR)
+        own = np.maximum(logit if specific else host_logits[rows, column], -margin + _CLEAR)
+        revised[rows] = revised[rows].clip(max=own.reshape(-1, 1) - _CLEAR)
+        revised[rows, column] = own
         if (specific or logit >= config.object_threshold) and len(rows) >= LEAST_VOXELS:
             scores.append(float(1 / (1 + np.exp(-max(logit, -30)))))
             columns.append(column + 1)

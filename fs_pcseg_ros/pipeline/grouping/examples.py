@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry.prepare import Prepared
-from ...runtime.device import download, upload
+from ...runtime.transfers import download, upload
 from .connected import LEAST_VOXELS, touching
 from .point_pairs import point_pairs
 from .traits import Bounds, Traits

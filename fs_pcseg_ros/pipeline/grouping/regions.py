@@ -8,7 +8,7 @@ from ...geometry.components import average_linkage
 from ...geometry.prepare import Prepared
 from ...geometry.scene import ROOM_VOXEL_SIZE
 from ...models.interface import Features, Model
-from ...runtime.device import download
+from ...runtime.transfers import download
 
 _DEPTH = 3  # the pyramid's level of cells that are eight voxels wide
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry.prepare import Prepared
 from ...geometry.scene import SceneKind
-from ...runtime.device import download
+from ...runtime.transfers import download
 
 _COLOUR_SAMPLE = 60_000  # points of the cloud that objects' colours are taken from
 

@@ -1,10 +1,7 @@
 """A table with things on it, some of them piled up."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ..kit import turn
 from ..things import TRINKETS
 from ..world import Thing, World
 from .rooms import SMALL
@@ -39,10 +36,7 @@ def pile(rng: np.random.Generator) -> World:
     placed: list[Thing] = []
     for _ in range(world.count(4, 12)):
         thing = world.make(*world.pick(SMALL, ("packet", "packet", "book", "can", "tin")))
-        rotation = turn(world.around(np.pi), world.pick(0, 0, np.pi / 2, np.pi / 2, world.around(0.7)))
-        thing = Thing.of(
-            thing.category, [replace(s, centre=rotation @ s.centre, axes=rotation @ s.axes) for s in thing.solids]
-        )
+        thing = thing.moved((0, 0, 0), world.around(np.pi), world.pick(0, 0, np.pi / 2, np.pi / 2, world.around(0.7)))
         x, y = world.extent[:2] / 2 + rng.uniform(-spread, spread, 2)
         below = [t.high[2] for t in placed if (np.abs(t.centre[:2] - (x, y)) < (t.size + thing.size)[:2] / 3).all()]
         base = max(below, default=_TOP)

@@ -9,7 +9,7 @@ from torch import Tensor
 from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.geometry.columns import NO_COLOUR, from_corner
-from fs_pcseg_ros.runtime.device import upload
+from fs_pcseg_ros.runtime.transfers import upload
 
 from .dataset import Dataset
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fs_pcseg_ros.geometry.columns import Blocks
-from fs_pcseg_ros.runtime.device import upload
+from fs_pcseg_ros.runtime.transfers import upload
 
 from .bank import Bank, Drawn
 from .episodes import Episode
