@@ -4,6 +4,7 @@ Voxels are in Morton order, so each run of 2048 is a compact piece of the scene.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -59,4 +60,11 @@ def in_batches(function: Callable[..., Tensor], *tensors: Tensor, scale: float =
     most = int(scale * (CPU_BATCH if tensors[0].is_cpu else BATCH))
     if len(tensors[0]) <= most:
         return function(*tensors)
-    return torch.cat([function(*batch) for batch in zip(*(t.split(most) for t in tensors), strict=True)])
+    results = (function(*batch) for batch in zip(*(t.split(most) for t in tensors), strict=True))
+    first = next(results)
+    if first.requires_grad:
+        return torch.cat([first, *results])
+    whole = first.new_empty(len(tensors[0]), *first.shape[1:])  # Each result is copied while it is still in the cache.
+    for rows, result in zip(whole.split(most), chain([first], results), strict=True):
+        rows.copy_(result)
+    return whole

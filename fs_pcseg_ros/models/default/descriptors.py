@@ -64,8 +64,8 @@ def describe(pyramid: Pyramid, centroids: Tensor, top: Tensor, voxel_size: Tenso
     ]
     parts = [3 * offset, 3 * (offset - fit.mean), 3 * fit.scatter, 2 * fit.facing, normal, torch.stack(scalars)]
     exists = torch.cat([level.neighbours[:, 13] for level in pyramid]) > 0
-    channels = torch.cat(parts).mul_(exists.float()).to(dtype)[None, :, :, None]
-    return list(channels.contiguous(memory_format=torch.channels_last)[0, :, :, 0].T.split(sizes))  # a quick transpose
+    channels = torch.cat(parts).mul_(exists.float()).to(dtype)
+    return list(torch.stack(channels.unbind(), 1).split(sizes))  # This is the quickest way to transpose them.
 
 
 def voxel_planes(cloud: Prepared) -> Planes:

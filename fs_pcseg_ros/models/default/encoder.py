@@ -21,14 +21,13 @@ from .appearance import colour_features, sample_patches
 from .config import SmoothingConfig
 from .darkness import unlit_voxels
 from .descriptors import describe
-from .features import Features, Orientation
+from .features import Features, Variant
 from .shape import ShapeNet
 from .smoothing import Links, Smoother, Surface
 from .views import BATCH, Views, is_one_image, take_views
 
 _CPU_IMAGES = 6  # A CPU takes so many at once. More would be no faster, and would take more memory.
 _BUCKET_BITS = 4  # Padding then adds at most an eighth to a level.
-_UPRIGHT: Orientation = (False, 0)
 
 
 class ImageModelSource(NamedTuple):
@@ -68,7 +67,7 @@ class Encoder:
                 views = views._replace(images=views.images[used], image=renumbered)
         known = sibling.patches if sibling else {}
         with stage("DINOv2"):
-            patches = self._oriented_patches(cloud, views, _UPRIGHT, known)
+            patches = self._patches_of(cloud, views, Variant(), known)
         with stage("appearance"):
             graphs, rows = _graphs_for(cloud)
             by_voxel, pyramid = (views.image, views.uv, views.weight, rgb), cloud.pyramid
@@ -77,11 +76,15 @@ class Encoder:
             *looks, unlit = (part[: len(rgb)] for part in graphs.run(self._looks, patches, pyramid, *by_voxel))
             return Features((shape, *looks), surface, unlit, known)
 
-    def reoriented(self, cloud: Prepared, features: Features, orientations: Sequence[Orientation]) -> list[Tensor]:
-        """Each voxel's appearance in the cloud's images, once for each orientation of those."""
-        views = take_views(cloud, PATCH)
-        patches = (self._oriented_patches(cloud, views, orientation, features.patches) for orientation in orientations)
-        return [sample_patches(each, views.image, views.uv, views.weight) for each in patches]
+    def appearances(self, cloud: Prepared, features: Features, variants: Sequence[Variant]) -> list[Tensor]:
+        """Each voxel's appearance in the cloud's images, once for each variant of those."""
+        views = {detailed: take_views(cloud, PATCH, detailed) for detailed in {v.detailed for v in variants}}
+        found = []
+        for variant in variants:
+            shown = views[variant.detailed]
+            patches = self._patches_of(cloud, shown, variant, features.patches)
+            found.append(sample_patches(patches, shown.image, shown.uv, shown.weight))
+        return found
 
     def warm_up(self) -> None:
         """Load the image model now, if it is on disk."""
@@ -113,20 +116,17 @@ class Encoder:
         appearance = sample_patches(patches, image, uv, weight)
         return appearance, colour_features(rgb, pyramid, self.dtype), unlit_voxels(rgb, pyramid)
 
-    def _oriented_patches(
-        self, cloud: Prepared, views: Views, orientation: Orientation, known: dict[Orientation, Tensor]
-    ) -> Tensor:
+    def _patches_of(self, cloud: Prepared, views: Views, variant: Variant, known: dict[Variant, Tensor]) -> Tensor:
         """The patches of images that are reoriented first, and put back after. Those of a camera go into `known`."""
-        if orientation in known:
-            return known[orientation]
-        if orientation == _UPRIGHT:
+        if variant in known:
+            return known[variant]
+        if variant == Variant():
             patches = self._patches(views.images, cloud.points.graphs)
         else:
-            mirrored, turns = orientation
-            images = views.images.flip([3] * mirrored).rot90(turns, (2, 3)).contiguous()
-            patches = self._patches(images, NO_GRAPHS).rot90(-turns, (1, 2)).flip([2] * mirrored)
+            images = views.images.flip([3] * variant.mirrored).rot90(variant.turns, (2, 3)).contiguous()
+            patches = self._patches(images, NO_GRAPHS).rot90(-variant.turns, (1, 2)).flip([2] * variant.mirrored)
         if is_one_image(cloud, PATCH):
-            known[orientation] = patches
+            known[variant] = patches
         return patches
 
     def _patches(self, images: Tensor, graphs: Graphs) -> Tensor:

@@ -1,6 +1,7 @@
 """What the default model knows about each voxel."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,7 +10,13 @@ from ...geometry.chunks import count_chunks
 from ..support import Rows
 from .smoothing import Surface
 
-Orientation = tuple[bool, int]  # of an image: whether it is mirrored, and its quarter turns after that
+
+class Variant(NamedTuple):
+    """One way to show a camera's image to the image model."""
+
+    mirrored: bool = False
+    turns: int = 0  # quarter turns, after any mirroring
+    detailed: bool = False  # at a higher resolution than a frame can afford
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,7 @@ class Features:
     parts: Rows  # shape; or shape, appearance and colour. Each has a unit vector for each voxel
     surface: Surface
     unlit: Tensor | None = None  # (V,) where the colour says nothing. None for a cloud without colour
-    patches: dict[Orientation, Tensor] = field(default_factory=dict)  # of a camera's image, shared by all voxel sizes
+    patches: dict[Variant, Tensor] = field(default_factory=dict)  # of a camera's image, shared by all voxel sizes
 
     @property
     def coloured(self) -> bool:

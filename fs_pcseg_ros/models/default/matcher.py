@@ -18,7 +18,7 @@ from .smoothing import Smoother
 class _Linear(NamedTuple):
     """From features to margins above the classes' thresholds, in units of the saturation."""
 
-    weights: Rows  # (channels, maps * classes) for each part of the features
+    weights: Rows  # (maps * classes, channels) for each part of the features
     bias: Tensor  # (maps, classes)
 
     def __call__(self, parts: Rows) -> Tensor:
@@ -29,11 +29,11 @@ class _Linear(NamedTuple):
 
 
 def _product(rows: Tensor, weight: Tensor) -> Tensor:
-    """`rows @ weight`, on a CPU in whole chunks. oneDNN compiles a kernel for each shape, and keeps a thousand."""
+    """`rows @ weight.T`, on a CPU in whole chunks. oneDNN compiles a kernel for each shape, and keeps a thousand."""
     if not rows.is_cpu:
-        return rows @ weight
+        return rows @ weight.T
     *whole, rest = rows.split(CHUNK)
-    return torch.cat([chunk @ weight for chunk in (*whole, pad_rows(rest, CHUNK))])[: len(rows)]
+    return torch.cat([chunk @ weight.T for chunk in (*whole, pad_rows(rest, CHUNK))])[: len(rows)]
 
 
 class Matcher:
@@ -111,5 +111,5 @@ class Matcher:
 
     def _linear(self, weights: Sequence[Tensor], threshold: Tensor | float) -> _Linear:
         saturation, dtype = self._config.saturation, self._classes[0][0].marked[0].dtype
-        parts = tuple((part[:, : self._maps].flatten(1) / saturation).to(dtype) for part in weights)
+        parts = tuple((part[:, : self._maps].flatten(1).T / saturation).to(dtype).contiguous() for part in weights)
         return _Linear(parts, -(threshold + self._raise).repeat(self._maps, 1) / saturation)

@@ -16,7 +16,7 @@ from ..support import Rows, Support
 from .affinity import AffinityNet, edge_cues
 from .config import Tuning
 from .encoder import Encoder, ImageModelSource
-from .features import Features, joined
+from .features import Features, Variant, joined
 from .matcher import Matcher
 from .shape import ShapeConfig, ShapeNet
 from .stand import stand_on_floor
@@ -26,8 +26,9 @@ _BACKGROUND = ("background.shape", "background.appearance", "background.colour")
 
 # DINOv2's features also say where in the image a thing is, and which way it faces. An example is seen in several
 # orientations, so that the class depends on neither. Things on a table may lie on their sides, too.
-_MIRRORED = ((True, 0),)
-_ANY_WAY_UP = ((True, 0), (False, 1), (True, 3))
+# A room's frames have few patches, for speed. Its examples make up for that by being seen in detail as well.
+_UPRIGHT = (Variant(mirrored=True), Variant(detailed=True), Variant(mirrored=True, detailed=True))
+_ANY_WAY_UP = (Variant(mirrored=True), Variant(turns=1), Variant(mirrored=True, turns=3))
 
 
 class DefaultModel:
@@ -68,8 +69,8 @@ class DefaultModel:
             looks = []  # it was taught in the dark, and would otherwise be a class of black things
         if looks and one_view:
             on_a_table = cloud.scene.kind is SceneKind.TABLETOP and cloud.voxels.size < ROOM_VOXEL_SIZE
-            orientations = _ANY_WAY_UP if on_a_table else _MIRRORED
-            looks[0] = _interleave([looks[0], *self._encoder.reoriented(cloud, features, orientations)])
+            variants = _ANY_WAY_UP if on_a_table else _UPRIGHT
+            looks[0] = _interleave([looks[0], *self._encoder.appearances(cloud, features, variants)])
         support = summarise(
             (shape, *looks),
             share,

@@ -4,16 +4,17 @@ from ....geometry.prepare import Prepared
 from . import camera, scan
 from .render import Views
 
-BATCH = 6 * scan.STATIONS  # the images of one area of a scan
+BATCH = scan.SIDES * scan.STATIONS  # the images of one area of a scan
 
 __all__ = ["BATCH", "Views", "is_one_image", "take_views"]
 
 
-def take_views(cloud: Prepared, patch: int) -> Views:
+def take_views(cloud: Prepared, patch: int, detailed: bool = False) -> Views:
     """Take the cloud's own image, or render some. Their sides are multiples of `patch`."""
-    if _is_organised(cloud, patch):
-        return camera.own_image(cloud, patch)
-    return camera.from_viewpoint(cloud, patch) if cloud.scene.view_direction else scan.from_stations(cloud, patch)
+    if not is_one_image(cloud, patch):
+        return scan.from_stations(cloud, patch)
+    take = camera.own_image if _is_organised(cloud, patch) else camera.from_viewpoint
+    return take(cloud, patch, camera.image_area(cloud.scene, detailed))
 
 
 def is_one_image(cloud: Prepared, patch: int) -> bool:

@@ -9,22 +9,32 @@ from torch.nn.functional import interpolate, normalize
 from ....geometry.constants import axes
 from ....geometry.points import Sample
 from ....geometry.prepare import Prepared
+from ....geometry.scene import SceneKind, SceneStats
 from ....runtime.device import exact_product
 from .render import Projection, Views, drawable, paint
 
-PATCHES = 336  # the image's area
+PATCHES = 336  # the area of an image of a table, on which a thing may cover only two of them
+_AREA_OF_A_ROOM = 0.7  # times that
+_AREA_IN_DETAIL = 1.67
 ASPECTS = tuple((4 / 3) ** power for power in (-4, -2, -1, 0, 1, 2, 4, 8))  # few, so that shapes repeat
 _LEAST_VIEW = 0.6  # of a frame's side, or as a tangent: a small thing is not magnified more than that allows
 _GAP = 3  # point spacings
 
 
-def image_size(aspect: float, patch: int) -> tuple[int, int]:
-    """Height and width."""
+def image_area(scene: SceneStats, detailed: bool) -> float:
+    """In patches."""
+    if detailed:
+        return PATCHES * _AREA_IN_DETAIL
+    return PATCHES if scene.kind is SceneKind.TABLETOP else PATCHES * _AREA_OF_A_ROOM
+
+
+def image_size(aspect: float, patch: int, area: float) -> tuple[int, int]:
+    """The height and width, in pixels, of an image of about `area` patches."""
     aspect = min(ASPECTS, key=lambda other: abs(math.log(other / aspect)))
-    return patch * round((PATCHES / aspect) ** 0.5), patch * round((PATCHES * aspect) ** 0.5)
+    return patch * round((area / aspect) ** 0.5), patch * round((area * aspect) ** 0.5)
 
 
-def own_image(cloud: Prepared, patch: int) -> Views:
+def own_image(cloud: Prepared, patch: int, area: float) -> Views:
     """An organised cloud is an image already. It is cropped to the part that has depth, and set upright."""
     points, voxels = cloud.points, cloud.voxels
     assert points.rgb is not None
@@ -37,7 +47,7 @@ def own_image(cloud: Prepared, patch: int) -> Views:
 
     image = points.rgb.view(1, height, width, 3)[:, top:bottom, left:right].permute(0, 3, 1, 2)
     aspect = (right - left) / (bottom - top)
-    size = image_size(1 / aspect, patch)[::-1] if turns % 2 else image_size(aspect, patch)
+    size = image_size(1 / aspect, patch, area)[::-1] if turns % 2 else image_size(aspect, patch, area)
     image = interpolate(image.float() if image.is_cuda else image, size, mode="bilinear", antialias=True)
 
     columns, rows = torch.arange(width, device=image.device), torch.arange(height, device=image.device)[:, None]
@@ -48,7 +58,7 @@ def own_image(cloud: Prepared, patch: int) -> Views:
     return _one_view(image.rot90(turns, (2, 3)).contiguous() / 255, torch.stack([u, v]))
 
 
-def from_viewpoint(cloud: Prepared, patch: int) -> Views:
+def from_viewpoint(cloud: Prepared, patch: int, area: float) -> Views:
     """A camera's cloud that has lost its rows is drawn again from where the camera stood."""
     voxels = cloud.voxels
     eye, sample = voxels.to_grid(cloud.points.viewpoint), voxels.to_grid(cloud.points.sample)
@@ -66,7 +76,7 @@ def from_viewpoint(cloud: Prepared, patch: int) -> Views:
     extent = ((high - low) * 1.04).clamp_min(_LEAST_VIEW)
     corner = (low + high - extent) / 2
     aspect, filled = torch.cat([extent[0] / extent[1], ((high - low) / extent).prod(0)]).tolist()
-    height, width = image_size(aspect, patch)
+    height, width = image_size(aspect, patch, area)
     spacing = (filled * height * width / cloud.points.count) ** 0.5
 
     xyz, rgb = drawable(cloud, cloud.points.valid)

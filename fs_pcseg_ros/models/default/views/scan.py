@@ -1,4 +1,4 @@
-"""A scan has no single viewpoint. It is photographed in all directions from a few spots in its free space."""
+"""A scan has no single viewpoint. It is photographed all around from a few spots in its free space."""
 
 import math
 
@@ -14,11 +14,12 @@ from .render import Projection, Views, drawable, nearest_depths, paint
 
 AREA = 50_000  # voxels, at most
 STATIONS = 3  # in each area
-PATCHES = 16  # along a side of each of a station's six images
+SIDES = 4  # upright images from each station. What is right above or below one, another sees at a slant
+PATCHES = 16  # along a side of each image
 _SURROUNDINGS = 50  # voxels around an area that are in its images too
 _DEPTH_SIDE = 128  # pixels
 _GAP = 16  # pixels
-_HIDDEN = 0.01  # the weight of an image in which a voxel is behind something
+_HIDDEN = 0.01  # the weight of an image in which a voxel is behind something, or beyond its upper or lower edge
 _LONE_RADIUS = 0.9  # m; a smaller scan is of one object, and is photographed from outside
 _EYE_HEIGHT = 25, 38  # voxels, at least and at most: 1 to 1.5 m in a room
 
@@ -28,7 +29,7 @@ def from_stations(cloud: Prepared, patch: int) -> Views:
     voxels = cloud.voxels
     most = int(AREA * max(1, cloud.scene.voxel_size / voxels.size) ** 2)  # finer voxels need no more images
     areas = _areas(voxels.centroids, torch.arange(1, len(voxels), device=voxels.codes.device), most)
-    parts = [_photograph(cloud, rows, PATCHES * patch, 6 * STATIONS * number) for number, rows in enumerate(areas)]
+    parts = [_photograph(cloud, rows, PATCHES * patch, SIDES * STATIONS * number) for number, rows in enumerate(areas)]
     images, *sightings = (torch.cat(column) for column in zip(*parts, strict=True))
     order = pad(torch.cat(areas).argsort(), (1, 0))
     return Views(images, *(column[order] for column in sightings))
@@ -55,13 +56,13 @@ def _photograph(cloud: Prepared, rows: Tensor, side: int, first_image: int) -> V
     for number, station in enumerate(stations):
         # Each station is turned differently, so that no object is cut by the edge of an image in all of them.
         yaw = number * math.pi / 2 / STATIONS
-        drawn, solid, placed = (_onto_cube(p - station[:, None], yaw) for p in (xyz, obstacles.T, own.T))
+        drawn, solid, placed = (_onto_sides(p - station[:, None], yaw) for p in (xyz, obstacles.T, own.T))
         # A slanted surface spans a range of depths within one pixel, and must not hide itself.
-        limits = 1.08 * nearest_depths(solid, 0.6 / solid.depth, 6, _DEPTH_SIDE) + 2.5
+        limits = 1.08 * nearest_depths(solid, 0.6 / solid.depth, SIDES, _DEPTH_SIDE) + 2.5
         shown, clear = (p.depth < limits[p.pixels(_DEPTH_SIDE, _DEPTH_SIDE)] for p in (drawn, placed))
-        small = paint(drawn, rgb, shown, (6, side // 2, side // 2), _GAP)
+        small = paint(drawn, rgb, shown, (SIDES, side // 2, side // 2), _GAP)
         images.append(interpolate(small, (side, side), mode="bilinear"))
-        sightings.append((placed.image + first_image + 6 * number, placed.uv.T, clear + _HIDDEN))
+        sightings.append((placed.image + first_image + SIDES * number, placed.uv.T, clear + _HIDDEN))
     return Views(torch.cat(images), *(torch.stack(column, 1) for column in zip(*sightings, strict=True)))
 
 
@@ -86,15 +87,14 @@ def _around(cloud: Prepared) -> Tensor:
     return voxels.shift + ring * max(4 * cloud.scene.radius / voxels.size, 10)
 
 
-def _onto_cube(offsets: Tensor, yaw: float) -> Projection:
-    """Project (3, n) offsets from a station onto four upright images, the one above and the one below."""
+def _onto_sides(offsets: Tensor, yaw: float) -> Projection:
+    """Project (3, n) offsets from a station onto its images. What lies above or below them is infinitely far."""
     x = math.cos(yaw) * offsets[0] + math.sin(yaw) * offsets[1]
     y = math.cos(yaw) * offsets[1] - math.sin(yaw) * offsets[0]
     z = offsets[2]
-    along_x, upright = x.abs() > y.abs(), torch.maximum(x.abs(), y.abs()) > z.abs()
-    ahead = torch.where(upright, torch.where(along_x, x, y), z)
+    along_x = x.abs() > y.abs()
+    ahead = torch.where(along_x, x, y)
     depth = ahead.abs().clamp_min(1e-3)
-    across = torch.where(upright & along_x, -y, x) * ahead.sign()
-    down = torch.where(upright, -z, y)
-    image = torch.where(upright, 2 * along_x, 4) + (ahead > 0)
-    return Projection(image, torch.stack([across, down]) / (2 * depth) + 0.5, depth)
+    across = torch.where(along_x, -y, x) * ahead.sign()
+    uv = torch.stack([across, -z]) / (2 * depth) + 0.5
+    return Projection(2 * along_x + (ahead > 0), uv, depth.masked_fill_(z.abs() > depth, torch.inf))
