@@ -4,14 +4,12 @@ import argparse
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from ..cloud import Cloud
-from ..errors import InputError
-from ..io.errors import reading
+from ..io.class_lists import read_class_list
 from ..io.tables import table
 from ..sources.labelled import TeachAllResult, teach_all
 from ..support.example import check_class_name
@@ -20,7 +18,8 @@ from .tally import true_labels
 
 
 def main(options: argparse.Namespace) -> None:
-    classes = _read_classes(options.classes)
+    listed = read_class_list(options.classes, needs_labels=True)
+    classes = {label: check_class_name(name) for label, name in listed.items()}
     frames = _LabelledInput(options)
     store = store_folder(options)
     with closing(open_segmenter(options, store)) as segmenter:
@@ -51,24 +50,6 @@ class _LabelledInput:
     def __iter__(self) -> Iterator[tuple[Cloud, np.ndarray]]:
         for frame in self._frames.read():
             yield self._region.apply(frame.file.cloud), true_labels(frame, self._options)
-
-
-def _read_classes(path: Path) -> dict[int, str]:
-    """The name for each label, from lines of "VALUE NAME". Blank lines and those that start with # are skipped."""
-    classes: dict[int, str] = {}
-    with reading(path):
-        for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
-            words = line.split(maxsplit=1)
-            if not words or words[0].startswith("#"):
-                continue
-            if len(words) < 2 or not words[0].removeprefix("-").isdecimal():
-                raise InputError(f"line {number} must be a whole number and a name, such as '7 table', not {line!r}")
-            if int(words[0]) in classes:
-                raise InputError(f"line {number} names the label {words[0]} a second time")
-            classes[int(words[0])] = check_class_name(words[1])
-        if not classes:
-            raise InputError("it names no class")
-    return classes
 
 
 def _report(result: TeachAllResult) -> str:

@@ -1,7 +1,9 @@
+import re
 from pathlib import Path
 
 import pytest
 import trimesh
+from bag_helpers import record
 from PIL import Image
 from staged_scenes import can, table_with
 
@@ -21,8 +23,17 @@ def test_teach_all_reads_a_list_of_classes_and_makes_no_doubles(cli):
     assert "Stored 0 new examples" in cli(*arguments)
 
 
+def test_teach_all_learns_from_a_bag_and_a_spreadsheet_of_classes(cli):
+    scenes = [table_with(can(x, 0)) for x in (-0.1, 0, 0.1, 0.05, -0.05)]
+    record(Path("bag"), enumerate(scenes, 1))
+    Path("classes.csv").write_bytes(f'id;name\r\n{CATEGORIES.index("can")};"can"\r\n;\r\n'.encode())
+    printed = cli("teach-all", "bag", "--classes", "classes.csv", "--examples", 1)
+    assert "Stored 1 new example " in printed
+    assert float(re.search(r"Mean IoU ([\d.]+), on 1 frame ", printed)[1]) > 80
+
+
 @pytest.mark.parametrize(
-    ("text", "cause"), [("table 7", "line 1 must be"), ("7 a\n7 b", "a second time"), ("", "names no class")]
+    ("text", "cause"), [("1 a\ntable 7", "one is 'table 7'"), ("7 a\n7 b", "listed twice"), ("", "names no class")]
 )
 def test_teach_all_names_the_fault_in_a_list_of_classes(cli, text, cause):
     Path("classes.txt").write_text(text)

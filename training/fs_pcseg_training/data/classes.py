@@ -1,6 +1,5 @@
 """What a data set's labels mean, and how its classes are split between training and testing."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,12 @@ import numpy as np
 from pydantic import with_config
 
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.io.errors import reading
+from fs_pcseg_ros.io.class_lists import read_class_list
 
 from ..documents import STRICT, checked, read_yaml
 
 _LISTS = Path(__file__).parent / "lists"
 _MOST_CLASSES = 10_000
-_NUMBER_FIRST = re.compile(r"(?P<label>-?\d+)(\s*[,;:=]\s*|\s+)(?P<name>.+)")
-_NUMBER_LAST = re.compile(r"(?P<name>.+?)\s*[,;:=\t]\s*(?P<label>-?\d+)")
 
 
 @with_config(STRICT)
@@ -74,26 +71,9 @@ class Classes:
 def load_classes(source: str | Path) -> Classes:
     """One of `lists/` by name, a YAML file of `Classes`, or a text file with a class on each line."""
     path = next((p for p in _LISTS.iterdir() if p.stem == str(source).lower()), Path(source))
-    content: Any = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else _read_lines(path)
+    content: Any = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_class_list(path)
     if not (isinstance(content, dict) and "classes" in content):
         content = {"classes": content}
     if isinstance(content["classes"], list):
         content["classes"] = dict(enumerate(content["classes"]))
     return checked(Classes, content, path)
-
-
-def _read_lines(path: Path) -> dict[int, str]:
-    """Names that count from 0, or a label and a name on each line, perhaps under a title line."""
-    with reading(path):
-        lines = (line.replace('"', "").strip(" \t,;") for line in path.read_text("utf-8-sig").splitlines())
-        rows = [line for line in lines if line and not line.startswith("#")]
-        for layout in (_NUMBER_FIRST, _NUMBER_LAST):
-            matches = [layout.fullmatch(row) for row in rows]
-            if any(matches) and all(matches[1:]):
-                pairs = [(int(match["label"]), match["name"]) for match in matches if match]
-                if len(dict(pairs)) < len(pairs):
-                    raise InputError("a label is listed twice")
-                return dict(pairs)
-        if odd := [row for row in rows if re.search(r"[,;\t]", row) or _NUMBER_FIRST.fullmatch(row)]:
-            raise InputError(f"each line must be a name, or each a label and a name, and one is {odd[0]!r}")
-        return dict(enumerate(rows))
