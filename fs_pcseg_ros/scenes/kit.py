@@ -1,7 +1,7 @@
 """The parts that every generated thing is built from."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,15 @@ _MATERIALS: dict[Material, tuple[Triple, Triple, float, float, float]] = {
 }
 
 
+class Mesh(Protocol):
+    """A modelled shape that fills the cube [-1, 1]^3."""
+
+    label: str  # what it is a model of
+
+    def distances(self, start: np.ndarray, rays: np.ndarray) -> np.ndarray:
+        """(n,): how many of their own lengths the (n, 3) rays travel from `start` until they hit it, or infinity."""
+
+
 @dataclass(frozen=True)
 class Solid:
     """The cube [-1, 1]^3, cut by the quadric x^2 + y^2 + a z^2 + b z <= c, and mapped into place.
@@ -38,6 +47,7 @@ class Solid:
     quadric: Triple  # a, b, c
     body: Body  # hollow: open at the top, like a mug; porous: rays stop somewhere inside, as in foliage
     paint: np.ndarray  # (7,): colour, colour of the pattern, its size
+    mesh: Mesh | None = None  # takes the place of the quadric
 
 
 def turn(yaw: float = 0.0, pitch: float = 0.0) -> np.ndarray:
@@ -117,6 +127,11 @@ class Kit(Dice):
             for y in (thickness - depth, depth - thickness):
                 self.box((thickness, thickness, height), (x / 2, y / 2, 0))
 
-    def _add(self, size: Triple, at: Triple, rotation: np.ndarray, quadric: Triple, body: Body) -> None:
+    def mesh(self, mesh: Mesh, size: Triple, at: Triple = (0, 0, 0)) -> None:
+        self._add(size, at, np.eye(3), (0, 0, 3), "solid", mesh)
+
+    def _add(
+        self, size: Triple, at: Triple, rotation: np.ndarray, quadric: Triple, body: Body, mesh: Mesh | None = None
+    ) -> None:
         axes = rotation * np.maximum(size, 1e-3) / 2
-        self.solids.append(Solid(at + axes[:, 2], axes, quadric, body, self._paint))
+        self.solids.append(Solid(at + axes[:, 2], axes, quadric, body, self._paint, mesh))

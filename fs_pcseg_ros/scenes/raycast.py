@@ -1,5 +1,6 @@
 """Casts a grid of rays into a world. Every sensor is built on this, so all of them show true occlusion."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,7 @@ class RayCaster:
         self._quadric, self._paint = stack([s.quadric for s in solids]), stack([s.paint for s in solids])
         self._hollow = torch.tensor([s.body == "hollow" for s in solids])
         self._porous = torch.tensor([s.body == "porous" for s in solids])
+        self._meshes = {number: solid.mesh for number, solid in enumerate(solids) if solid.mesh}
         self._noise = torch.Generator().manual_seed(int(world.rng.integers(2**32)))
 
     def cast(self, origin: np.ndarray, directions: np.ndarray, colour: bool) -> Hits:
@@ -48,12 +50,10 @@ class RayCaster:
         grid = torch.tensor(directions, dtype=torch.float32)
         rays = grid.view(h // TILE, TILE, w // TILE, TILE, 3).permute(0, 2, 4, 1, 3).reshape(-1, 3, TILE**2)
         starts = (self._to_cube @ (eye - self._centre)[..., None])[..., 0]
-        solids, tiles = self._candidates(eye, starts, rays)
 
         # A positive float's bits sort as it does, so one minimum finds the nearest hit and its solid.
         nearest = torch.full((len(rays), TILE**2), _MISS).view(torch.int32).long() << 32
-        for solid, tile in zip(solids.split(_PAIRS), tiles.split(_PAIRS), strict=True):
-            distance = self._intersect(solid, starts[solid, :, None], self._to_cube[solid] @ rays[tile])
+        for solid, tile, distance in self._distances(eye, starts, rays):
             packed = distance.view(torch.int32).long() << 32 | solid[:, None]
             nearest.scatter_reduce_(0, tile[:, None].expand_as(packed), packed, "amin")
         nearest = nearest.view(h // TILE, w // TILE, TILE, TILE).transpose(1, 2).reshape(h, w)
@@ -66,10 +66,22 @@ class RayCaster:
             np.where(hit, distance.numpy(), np.nan), self._instance[index] * hit, self._category[index] * hit, rgb
         )
 
+    def _distances(self, eye: Tensor, starts: Tensor, rays: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Batches of solids, of the bundles that may meet them, and of those rays' distances."""
+        solids, tiles = self._candidates(eye, starts, rays)
+        is_mesh = torch.isin(solids, torch.tensor(list(self._meshes), dtype=torch.long))
+        for solid, tile in zip(solids[~is_mesh].split(_PAIRS), tiles[~is_mesh].split(_PAIRS), strict=True):
+            yield solid, tile, self._intersect(solid, starts[solid, :, None], self._to_cube[solid] @ rays[tile])
+        for number in solids[is_mesh].unique().tolist():
+            pairs = solids == number
+            in_cube = (self._to_cube[number] @ rays[tiles[pairs]]).mT.flatten(0, 1)
+            distance = torch.from_numpy(self._meshes[number].distances(starts[number].numpy(), in_cube.numpy()))
+            yield solids[pairs], tiles[pairs], distance.view(-1, TILE**2).clamp_max(_MISS)
+
     def _candidates(self, eye: Tensor, starts: Tensor, rays: Tensor) -> tuple[Tensor, Tensor]:
         """Pairs of solid and bundle: the bundle's middle ray meets the solid's box, grown by the bundle's spread."""
         middle = torch.nn.functional.normalize(rays.mean(2), dim=1)
-        spread = (rays - middle[..., None]).norm(dim=1).max()
+        spread = (rays - middle[..., None]).square_().sum(1).max().sqrt()
         farthest = (self._centre - eye).norm(dim=1) + self._half.norm(dim=1)
         grown = 1 + 1.1 * spread * farthest[:, None] / self._half
         enter, leave = _slabs((starts / grown)[..., None], (self._to_cube / grown[..., None]) @ middle.T)

@@ -1,11 +1,18 @@
 """A place under construction: which things stand where, and which floor is still free."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .kit import Dice, Kit, Solid, Triple, turn
 from .things import BUILDERS, CATEGORIES
+
+Maker = Callable[[str, Kit], None]  # adds the solids of a random thing of a category to a kit
+
+
+def from_primitives(category: str, kit: Kit) -> None:
+    BUILDERS[category](kit)
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,11 @@ class Thing:
 class World(Dice):
     """Things in a z-up frame, in metres. `extent` is the size of the space, which starts at the origin."""
 
-    def __init__(self, rng: np.random.Generator, extent: Triple) -> None:
+    def __init__(self, rng: np.random.Generator, extent: Triple, maker: Maker = from_primitives) -> None:
         super().__init__(rng)
         self.extent = np.array(extent)
         self.things: list[Thing] = []
+        self._maker = maker
         self._taken = np.empty((0, 2, 3))
 
     def kit(self) -> Kit:
@@ -50,7 +58,7 @@ class World(Dice):
     def make(self, *categories: str) -> Thing:
         """A new thing of one of `categories`, not yet placed."""
         category, kit = self.pick(*categories), self.kit()
-        BUILDERS[category](kit)
+        self._maker(category, kit)
         return Thing.of(category, kit.solids)
 
     def add(self, thing: Thing) -> Thing:

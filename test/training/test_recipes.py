@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from fs_pcseg_training.data.classes import load_classes
@@ -65,7 +67,7 @@ def test_a_bad_recipe_is_refused_by_its_key(text, cause, tmp_path):
 def test_the_unseen_recipe_takes_a_whole_fold_out_of_the_scenes():
     how, classes = load_recipe("unseen", "default").generate, load_classes("s3dis")
     assert set(classes.folds[0]) <= set(how.without)
-    whole, reduced = (new_scene(KINDS[2], Dice(np.random.default_rng(1)), without=w) for w in ((), how.without))
+    whole, reduced = (new_scene(KINDS[2], Dice(np.random.default_rng(1)), h) for h in (replace(how, without=()), how))
     found = [{CATEGORIES[number] for number in scene.category} for scene in (whole, reduced)]
     assert found[1] == found[0] - set(how.without) != found[0]
     with pytest.raises(InputError, match="no category 'chiar'"):

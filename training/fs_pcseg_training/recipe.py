@@ -73,7 +73,13 @@ class Generation:
     """The scenes that the default model generates for itself."""
 
     sweeps: Share = 0.0  # more lidar sweeps, at fine scales
+    streets: Share = 0.0  # more lidar sweeps of streets
     cut_outs: Share = 0.05  # single things, with no surroundings
+    shapes: Share = 0.0  # things that are models of real ones, in the categories that have such models
+    piles: Share = 0.0  # tables on which the goods touch and lean on each other
+    artefacts: Share = 0.0  # scenes with mixed pixels, fewer beams, or the smoothing and the gaps of a handheld scan
+    scored_voxels: PositiveInt = 2048  # of each example, at most
+    showings: PositiveInt = 2  # of each example, some time apart. Making one takes as long as learning from it
     without: tuple[str, ...] = ()  # categories that are taken out of every scene, to be tested as unseen
 
     def __post_init__(self) -> None:
@@ -92,6 +98,7 @@ class Recipe:
     pretrain: Schedule = Schedule()
     train: Schedule = Schedule()
     episodes: EpisodeRules = EpisodeRules()
+    episode_weight: NonNegativeFloat = 0.0  # of the default model's few-shot loss, beside 1 for naming categories
     augment: Augmentation = Augmentation()
     generate: Generation = Generation()
 

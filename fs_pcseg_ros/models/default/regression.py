@@ -18,7 +18,7 @@ from .config import Blend, MatcherConfig
 from .features import unit_weights
 
 _KEPT_MOMENTS = 48  # matrices of a megabyte each
-_MOST_GAIN = 3.0  # by which a map is scaled up
+MOST_GAIN = 3.0  # by which a map is scaled up
 
 _Key = tuple[int, ...]  # the identities of a class's supports
 
@@ -107,11 +107,11 @@ class Regression:
             system = own * scale[:, None] * scale
             system.diagonal().add_(blend.ridge)
             mean = scale * entry.mean
-            column = _solve(system, positive * mean)
+            column = solve(system, positive * mean)
             wanted = (config.kept_score * column @ mean).clamp_min(blend.least_score)
             if against:
-                column = _solve(system + sum(against) * scale[:, None] * scale, positive * mean)
-            columns.append(scale * column * (wanted / (column @ mean + 1e-9)).clamp(1, _MOST_GAIN))
+                column = solve(system + sum(against) * scale[:, None] * scale, positive * mean)
+            columns.append(scale * column * (wanted / (column @ mean + 1e-9)).clamp(1, MOST_GAIN))
         return torch.stack(columns)
 
     def _correction(self, entry: _Class, correction: Support) -> Tensor:
@@ -164,7 +164,8 @@ def _mean_outer_product(examples: list[Tensor], like: Tensor) -> Tensor:
     return moment / max(1, sum(map(len, examples)))
 
 
-def _solve(system: Tensor, target: Tensor) -> Tensor:
+def solve(system: Tensor, target: Tensor) -> Tensor:
     """Solve on the host. CUDA's solvers are a library of their own, which some Jetson builds of torch cannot load."""
     on_host, wanted = to_host((system, target))
-    return torch.cholesky_solve(wanted[:, None], torch.linalg.cholesky(on_host))[:, 0].to(system.device)
+    solution = torch.cholesky_solve(wanted.reshape(len(system), -1), torch.linalg.cholesky(on_host))
+    return solution.reshape(target.shape).to(system.device)

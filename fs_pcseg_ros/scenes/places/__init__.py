@@ -1,9 +1,7 @@
-"""Each kind of place, as a function from a random generator to a furnished world."""
+"""Each kind of place, as a function from a random generator, and perhaps a `Maker`, to a furnished world."""
 
 from collections.abc import Callable
 from typing import Literal
-
-import numpy as np
 
 from ..world import World
 from .rooms import home, office, warehouse
@@ -12,7 +10,7 @@ from .tabletop import tabletop
 
 Place = Literal["office", "home", "warehouse", "tabletop", "street"]
 
-PLACES: dict[Place, Callable[[np.random.Generator], World]] = {
+PLACES: dict[Place, Callable[..., World]] = {
     "office": office,
     "home": home,
     "warehouse": warehouse,

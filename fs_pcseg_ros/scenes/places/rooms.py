@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..things import MACHINES, TRINKETS
-from ..world import Thing, World
+from ..world import Maker, Thing, World, from_primitives
 from .shell import build_shell
 
 SMALL = ("packet", "packet", "packet", "book", "can", "can", "tin", "tin", "mug", "bowl", "bottle", "fruit", "tool")
@@ -13,7 +13,7 @@ ON_DESKS = ("monitor", "monitor", "laptop", "keyboard", "appliance", "book", "bo
 ON_FLOORS = ("bin", "bin", "carton", "carton", "bag", "plant", "appliance", "lamp", "stool", "person")
 
 
-def office(rng: np.random.Generator) -> World:
+def office(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
     """A study, a meeting room, a corridor or a store room."""
     use = rng.choice(["study", "meeting", "corridor", "store"], p=[0.58, 0.14, 0.16, 0.12])
     low, high = {
@@ -22,7 +22,7 @@ def office(rng: np.random.Generator) -> World:
         "corridor": ((1.4, 3), (2.8, 10)),
         "store": ((1.6, 2), (3.4, 4.5)),
     }[use]
-    world = World(rng, (*rng.uniform(low, high), rng.uniform(2.45, 3.5)))
+    world = World(rng, (*rng.uniform(low, high), rng.uniform(2.45, 3.5)), maker)
     build_shell(world, "stone", "fabric", windows=0.55 if use in ("study", "meeting") else 0.1)
     _hang(world, world.pick(0, 1, 1, 2) if use != "store" else 0, (0.75, 1.1), "board")
     if use == "study":
@@ -40,10 +40,10 @@ def office(rng: np.random.Generator) -> World:
     return world
 
 
-def home(rng: np.random.Generator) -> World:
+def home(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
     """A living room, bedroom, kitchen or bathroom, or a flat that is several of them."""
     uses = set(rng.choice(["living", "bedroom", "kitchen", "bathroom"], rng.integers(1, 4), p=[0.35, 0.2, 0.3, 0.15]))
-    world = World(rng, (*rng.uniform(2.2, 4, 2) + 0.9 * len(uses), rng.uniform(2.35, 3)))
+    world = World(rng, (*rng.uniform(2.2, 4, 2) + 0.9 * len(uses), rng.uniform(2.35, 3)), maker)
     build_shell(world, "wood", "stone", windows=0.8, columns=0.1)
     if "kitchen" in uses:
         _line_walls(world, 1, "fridge")
@@ -68,8 +68,8 @@ def home(rng: np.random.Generator) -> World:
     return world
 
 
-def warehouse(rng: np.random.Generator) -> World:
-    world = World(rng, (*rng.uniform(9, 26, 2), rng.uniform(5, 8)))
+def warehouse(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
+    world = World(rng, (*rng.uniform(9, 26, 2), rng.uniform(5, 8)), maker)
     build_shell(world, "stone", windows=0.2, columns=1)
     for x in np.arange(1, world.extent[0], world.between(4, 7)):
         for y in np.arange(2, world.extent[1] * world.between(0.3, 1), 3.3):

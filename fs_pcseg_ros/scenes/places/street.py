@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..kit import Material
-from ..world import Thing, World
+from ..world import Maker, Thing, World, from_primitives
 
 LENGTH, WIDTH = 110.0, 70.0
 
 
-def street(rng: np.random.Generator) -> World:
-    world = World(rng, (LENGTH, WIDTH, 30))
+def street(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
+    world = World(rng, (LENGTH, WIDTH, 30), maker)
     half_road, urban = world.between(2.5, 6), world.between(0.1, 1)
     _strip(world, "road", -half_road, half_road, 0, "dark")
     for side in (-1, 1):

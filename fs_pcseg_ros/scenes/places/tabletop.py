@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..things import TRINKETS
-from ..world import Thing, World
+from ..world import Maker, Thing, World, from_primitives
 from .rooms import SMALL
 
 _TOP = 0.75  # m
 
 
-def tabletop(rng: np.random.Generator) -> World:
-    world = _empty_table(rng)
+def tabletop(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
+    world = _empty_table(rng, maker)
     w, d, _ = world.extent
     if world.maybe(0.5):  # otherwise the cloud is cropped to the workspace, as grasping pipelines do
         kit = world.kit()
@@ -29,9 +29,9 @@ def tabletop(rng: np.random.Generator) -> World:
     return world
 
 
-def pile(rng: np.random.Generator) -> World:
+def pile(rng: np.random.Generator, maker: Maker = from_primitives) -> World:
     """Packaged goods that touch, lean and lie on one another. They may sink into each other a little."""
-    world = _empty_table(rng)
+    world = _empty_table(rng, maker)
     spread = world.between(0.08, 0.25)
     placed: list[Thing] = []
     for _ in range(world.count(4, 12)):
@@ -45,8 +45,8 @@ def pile(rng: np.random.Generator) -> World:
     return world
 
 
-def _empty_table(rng: np.random.Generator) -> World:
-    world = World(rng, (*rng.uniform((0.7, 0.6), (1.5, 1.3)), 2))
+def _empty_table(rng: np.random.Generator, maker: Maker) -> World:
+    world = World(rng, (*rng.uniform((0.7, 0.6), (1.5, 1.3)), 2), maker)
     w, d, _ = world.extent
     kit = world.kit()
     kit.paint("wood", "pale")

@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fs_pcseg_ros.scenes import CATEGORIES, Place, Scene, Sensor, generate
+from fs_pcseg_ros.scenes import CATEGORIES, PLACES, Place, Sensor, observe
 from fs_pcseg_ros.scenes.kit import Dice
+from fs_pcseg_ros.scenes.places.tabletop import pile
+from fs_pcseg_ros.scenes.world import World
+
+from ..recipe import Generation
+from .artefacts import covered_part, reconstructed, with_fewer_beams, with_mixed_pixels
+from .shapes.extras import add_extras
+from .shapes.stock import full_stock, label_of
 
 
 class Kind(NamedTuple):
@@ -36,6 +43,7 @@ SWEEPS = (
     Kind("warehouse", "rosette", 0.33, (0.04,), 2),
     Kind("street", "lidar", 0.12, (0.04, 0.08, 0.16), 2),
 )
+STREETS = (Kind("street", "lidar", 1.0, (0.16, 0.16, 0.08, 0.08, 0.04), 2),)
 
 
 class Labelled(NamedTuple):
@@ -45,20 +53,47 @@ class Labelled(NamedTuple):
     rgb: np.ndarray | None = None
 
 
-def draw_kind(dice: Dice, sweeps: float = 0.0) -> Kind:
-    """From `SWEEPS` with the chance `sweeps`, and otherwise from `KINDS`."""
-    kinds = SWEEPS if sweeps and dice.maybe(sweeps) else KINDS
+def draw_kind(dice: Dice, how: Generation) -> Kind:
+    kinds: Sequence[Kind] = KINDS
+    if how.sweeps and dice.maybe(how.sweeps):
+        kinds = SWEEPS
+    elif how.streets and dice.maybe(how.streets):
+        kinds = STREETS
     return kinds[dice.rng.choice(len(kinds), p=[kind.share for kind in kinds])]
 
 
-def outside(scene: Scene, categories: Sequence[str]) -> np.ndarray:
-    """Which points are returns, and of none of these categories."""
-    return scene.cloud.valid & ~np.isin(scene.category, [CATEGORIES.index(name) for name in categories])
+def labels_of(how: Generation) -> Sequence[str]:
+    """The names of the categories in such scenes. The generator's own come first."""
+    return full_stock(how.shapes).labels if how.shapes else CATEGORIES
 
 
-def new_scene(kind: Kind, dice: Dice, colour: bool = False, without: Sequence[str] = ()) -> Labelled:
+def new_scene(kind: Kind, dice: Dice, how: Generation, colour: bool = False) -> Labelled:
     width = 256 if kind.place == "tabletop" else dice.pick(192, 256)
-    scene = generate(kind.place, kind.sensor, int(dice.rng.integers(2**32, 2**62)), colour=colour, width=width)
-    valid, pose, rgb = outside(scene, without), scene.cloud.pose, scene.cloud.rgb
+    world = _new_world(kind.place, np.random.default_rng(dice.rng.integers(2**32, 2**62)), how)
+    scene = observe(world, kind.place, kind.sensor, colour=colour, width=width)
+    flawed = bool(how.artefacts) and dice.maybe(how.artefacts)
+    if flawed and kind.sensor == "camera":
+        scene = with_mixed_pixels(scene, dice)
+    if flawed and kind.sensor == "lidar" and dice.maybe(0.5):
+        scene = with_fewer_beams(scene)
+
+    labels = labels_of(how)
+    category = np.array([0, *(labels.index(label_of(thing)) for thing in world.things)])[scene.instance]
+    valid = scene.cloud.valid & ~np.isin(category, [labels.index(name) for name in how.without])
+    if flawed and kind.sensor == "scan" and dice.maybe(0.6):
+        valid &= covered_part(scene.cloud.xyz, dice)
+    pose, rgb = scene.cloud.pose, scene.cloud.rgb
     xyz = scene.cloud.xyz[valid] if pose is None else scene.cloud.xyz[valid] @ pose[:3, :3].T.astype(np.float32)
-    return Labelled(xyz, scene.category[valid], scene.instance[valid], None if rgb is None else rgb[valid])
+    if flawed and kind.sensor == "scan":
+        xyz = reconstructed(xyz, kind.voxel_sizes[0] * dice.between(0.8, 1.6), dice)
+    return Labelled(xyz, category[valid], scene.instance[valid], None if rgb is None else rgb[valid])
+
+
+def _new_world(place: Place, rng: np.random.Generator, how: Generation) -> World:
+    build = pile if place == "tabletop" and how.piles and rng.random() < how.piles else PLACES[place]
+    if not how.shapes:
+        return build(rng)
+    stock = full_stock(how.shapes)
+    world = build(rng, stock)
+    add_extras(world, place, stock)
+    return world

@@ -13,9 +13,7 @@ from fs_pcseg_ros.models.default.config import SupportConfig
 from fs_pcseg_ros.models.default.encoder import Encoder
 from fs_pcseg_ros.models.default.features import take
 from fs_pcseg_ros.models.support import Rows
-from fs_pcseg_ros.scenes import Place, Sensor, generate
-
-from ..data.mixture import outside
+from fs_pcseg_ros.scenes import CATEGORIES, Place, Sensor, generate
 
 _SCENES: tuple[tuple[Place, Sensor, int], ...] = (
     ("office", "scan", 6),
@@ -36,7 +34,8 @@ def sample_background(encoder: Encoder, without: Sequence[str] = ()) -> Rows:
     samples = []
     for seed, (place, sensor) in enumerate(kinds, _FIRST_SEED):
         scene = generate(place, sensor, seed, width=320)
-        xyz = np.where(outside(scene, without)[..., None], scene.cloud.xyz, np.nan)
+        left_out = np.isin(scene.category, [CATEGORIES.index(name) for name in without])
+        xyz = np.where(left_out[..., None], np.nan, scene.cloud.xyz)
         cloud = Cloud(xyz, scene.cloud.rgb, pose=scene.cloud.pose)
         if (points := Points.of(cloud, encoder.device)).count:
             features = encoder(prepare(points, cloud.pose, None))

@@ -17,6 +17,7 @@ FAMILIES = (
     ("monitor", "screen", "laptop"),
     ("tree", "bush", "plant"),
     ("car", "truck", "forklift"),
+    ("bicycle", "cyclist", "motorbike"),
 )
 _SHARPNESS = 14.0
 

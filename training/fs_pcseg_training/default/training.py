@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -13,25 +12,27 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.geometry.chunks import CHUNK
 from fs_pcseg_ros.models import DefaultModel
 from fs_pcseg_ros.models.checkpoint import Checkpoint
 from fs_pcseg_ros.models.default.config import Tuning
 from fs_pcseg_ros.models.default.encoder import Encoder, ImageModelSource
 from fs_pcseg_ros.models.default.shape import ShapeConfig, ShapeNet
 from fs_pcseg_ros.models.hub import find_image_model
+from fs_pcseg_ros.runtime.allocator import keep_freed_memory
 from fs_pcseg_ros.runtime.device import precision
-from fs_pcseg_ros.scenes import CATEGORIES
 
 from ..data.dataset import Dataset
+from ..data.mixture import labels_of
+from ..data.shapes.catalogue import CREDIT
 from ..distributed import Team
 from ..loop import Task
 from ..recipe import Recipe, Schedule
 from .background import sample_background
-from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes
+from .episodes import EpisodeLoss, Scored
+from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes, side_by_side
 from .objective import FAMILIES, CosineObjective
 
-_IMPRINTED = 64  # examples from each stream
+_IMPRINTED = 128  # examples from each stream
 _PREFETCHED = 24  # examples of up to 11 MB, that the workers of a stream together keep ready in shared memory
 
 
@@ -52,51 +53,80 @@ class Pretraining(Task):
         torch.manual_seed(recipe.seed)
         self.network = DefaultModel.network_of(start).float() if start else ShapeNet(ShapeConfig())
         self.sources: list[Scenes] = [partial(generated_scenes, recipe.generate)]
-        self.objectives = nn.ModuleList([CosineObjective(self.network.config.features, CATEGORIES, FAMILIES)])
+        generated = CosineObjective(self.network.config.features, labels_of(recipe.generate), FAMILIES)
+        self.objectives = nn.ModuleList([generated])
+        self.tuning = DefaultModel.tuning_of(start) if start else Tuning()
 
     def begin(self, step: int, dtype: torch.dtype) -> None:
+        keep_freed_memory()
         cores = max(1, len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
         workers = max(1, cores // 2 if self.team.device.type == "cpu" else cores - 1)
         torch.set_num_threads(max(1, cores - workers))
         torch.multiprocessing.set_sharing_strategy("file_system")  # the default holds a file open for each tensor
         each = -(-workers // len(self.sources))
-        streams = (Examples(scenes, (self.recipe.seed, step, self.team.rank), dtype) for scenes in self.sources)
-        ahead, pinned = max(2, _PREFETCHED // each), self.team.device.type == "cuda"
-        loader = partial(DataLoader, batch_size=None, num_workers=each, prefetch_factor=ahead, pin_memory=pinned)
+        seed = self.recipe.seed, step, self.team.rank
+        streams = (Examples(scenes, seed, dtype, self.recipe.generate) for scenes in self.sources)
+        self.per_stream = -(-self.schedule.batch // len(self.sources))  # scenes in a step
+        on_gpu = self.team.device.type == "cuda"
+        together = self.per_stream if on_gpu else 1  # On a CPU, one scene's work stays in the cache.
+        loader = partial(
+            DataLoader,
+            batch_size=together,
+            collate_fn=side_by_side,
+            num_workers=each,
+            prefetch_factor=max(1, _PREFETCHED // (each * together)),
+            pin_memory=on_gpu,
+        )
         self.streams = [iter(loader(stream)) for stream in streams]
+        self.episodes = [EpisodeLoss(self.tuning.matcher) for _ in self.streams]
         if self.start and step == 0:
             for stream, objective in zip(self.streams, self.objectives, strict=True):
                 assert isinstance(objective, CosineObjective)
                 with torch.no_grad(), precision(self.team.device, dtype):
-                    objective.imprint(*map(torch.cat, zip(*self.features(stream, _IMPRINTED), strict=True)))
+                    objective.imprint(*_pooled(self.score(stream, _IMPRINTED)))
 
     def forward(self, step: int) -> tuple[Tensor, Tensor]:
-        results, rows, each = [], 0, -(-self.schedule.batch // len(self.streams))
-        for stream, objective in zip(self.streams, self.objectives, strict=True):
-            for features, categories in self.features(stream, each):
-                with torch.autocast(features.device.type, enabled=False):
-                    results.append(objective(features, categories))
-                rows += len(categories)
-        loss, correct = (torch.stack(column).sum() for column in zip(*results, strict=True))
-        return loss / (CHUNK * len(results)), correct / rows
+        losses, correct, rows = [], [], 0
+        for stream, objective, episodes in zip(self.streams, self.objectives, self.episodes, strict=True):
+            assert isinstance(objective, CosineObjective)
+            scenes = self.score(stream, self.per_stream)
+            features, categories = _pooled(scenes)
+            with torch.autocast(self.team.device.type, enabled=False):
+                loss, named = objective(features, categories)
+                loss = loss / (self.recipe.generate.scored_voxels * len(scenes))
+                if self.recipe.episode_weight:
+                    loss = loss + self.recipe.episode_weight * episodes(scenes, objective.family_of)
+            losses.append(loss)
+            correct.append(named)
+            rows += len(categories)
+        return torch.stack(losses).mean(), torch.stack(correct).sum() / rows
 
-    def features(self, stream: Iterator[Example], count: int) -> Iterator[tuple[Tensor, Tensor]]:
-        for example in islice(stream, count):
-            pyramid, descriptors, rows, categories = example.to(self.team.device)
-            yield self.network(pyramid, descriptors, rows).float(), categories
+    def score(self, stream: Iterator[Example], count: int) -> list[Scored]:
+        """Run the network on the stream's next `count` scenes, or on a few more."""
+        scenes: list[Scored] = []
+        while len(scenes) < count:
+            pyramid, descriptors, rows, truths = next(stream).to(self.team.device)
+            features = self.network(pyramid, descriptors, rows).float()
+            scenes += zip(features.split([len(truth.categories) for truth in truths]), truths, strict=True)
+        return scenes
 
     def checkpoint(self) -> Checkpoint:
         without = self.recipe.generate.without
-        tuning = DefaultModel.tuning_of(self.start) if self.start else Tuning()
         images = ImageModelSource(self.image_model)
-        encoder = Encoder(deepcopy(self.network), self.team.device, images, tuning.smoothing)
-        made = DefaultModel.checkpoint(
-            self.network, sample_background(encoder, without), tuning, "generated scenes only"
-        )
+        encoder = Encoder(deepcopy(self.network), self.team.device, images, self.tuning.smoothing)
+        note = self.start.trained_on if self.start else "generated scenes only"
+        if self.recipe.generate.shapes and CREDIT not in note:
+            note += f", with models from {CREDIT}"
+        made = DefaultModel.checkpoint(self.network, sample_background(encoder, without), self.tuning, note)
         unseen = [name for name in without if not self.start or name in self.start.config.get("unseen", ())]
-        recipe = {"seed": self.recipe.seed, "schedule": asdict(self.schedule), "generate": asdict(self.recipe.generate)}
+        recipe = {
+            "seed": self.recipe.seed,
+            "schedule": asdict(self.schedule),
+            "generate": asdict(self.recipe.generate),
+            "episode_weight": self.recipe.episode_weight,
+        }
         if self.start:  # whatever it had seen, it has seen still
-            made = replace(made, config=self.start.config | made.config, trained_on=self.start.trained_on)
+            made = replace(made, config=self.start.config | made.config)
         return replace(made, config=made.config | {"recipe": recipe, "unseen": unseen})
 
 
@@ -125,3 +155,8 @@ class FineTuning(Pretraining):
         made = super().checkpoint()
         provenance, note = self.dataset.description.provenance(self.fold, self.start)
         return replace(made, config=made.config | provenance, trained_on=note)
+
+
+def _pooled(scenes: list[Scored]) -> tuple[Tensor, Tensor]:
+    """The features and the categories of all of the scenes' scored voxels."""
+    return torch.cat([features for features, _ in scenes]), torch.cat([truth.categories for _, truth in scenes])

@@ -12,6 +12,7 @@ from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.scenes import CATEGORIES
 from fs_pcseg_ros.scenes.kit import Dice
 
+from ...recipe import Generation
 from ..classes import Classes
 from ..dataset import Description, Source
 from ..mixture import draw_kind, new_scene
@@ -31,10 +32,10 @@ def find(scenes: int, seed: int) -> Source:
 
 def _room(seed: int, number: int) -> Room:
     dice = Dice(np.random.default_rng([seed, number]))
-    kind = draw_kind(dice)
+    kind = draw_kind(dice, Generation())
     size = dice.pick(*kind.voxel_sizes)
-    while len((scene := new_scene(kind, dice, colour=True)).xyz) < 10_000:  # the sensor faced the sky, or a corner
-        pass
+    while len((scene := new_scene(kind, dice, Generation(), colour=True)).xyz) < 10_000:
+        pass  # The sensor faced the sky, or a corner.
     xyz, kept = roughen(scene.xyz, size, dice)
     cloud = Cloud(xyz, None if scene.rgb is None else scene.rgb[kept])
     voxels = prepare(Points.of(cloud, torch.device("cpu")), np.eye(4), size).voxels

@@ -1,0 +1,52 @@
+"""What real sensors and reconstructions do to a scene, beyond their noise."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.scenes import Scene
+from fs_pcseg_ros.scenes.kit import Dice
+
+_LONGEST_TRAIL = 0.3  # of the depth; a camera drops the pixels at a larger step
+
+
+def with_mixed_pixels(frame: Scene, dice: Dice) -> Scene:
+    """Along a camera frame's edges, pixels get depths between those of the two surfaces that they cover."""
+    depth = frame.cloud.xyz[..., 2]
+    mixed = depth
+    for axis in (0, 1):
+        step = np.roll(depth, dice.pick(-1, 1), axis) - depth
+        affected = (np.abs(step) < _LONGEST_TRAIL * depth) & (dice.rng.random(depth.shape) < dice.between(0.2, 1))
+        mixed = np.where(affected, depth + step * dice.rng.uniform(0, 0.5, depth.shape), mixed)
+    return _with_points(frame, frame.cloud.xyz * (mixed / depth)[..., None].astype(np.float32))
+
+
+def with_fewer_beams(sweep: Scene) -> Scene:
+    """A spinning lidar's sweep without every other ring."""
+    xyz = sweep.cloud.xyz.copy()
+    xyz[1::2] = np.nan
+    return _with_points(sweep, xyz)
+
+
+def reconstructed(xyz: np.ndarray, width: float, dice: Dice) -> np.ndarray:
+    """Round the edges off and fuse thin parts, as a mesh from a volume with cells of this `width` does."""
+    moved = xyz.copy()
+    shifts = dice.rng.random((2, 3), np.float32)
+    for shift in shifts:
+        cells = np.floor(xyz / width + shift).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+        _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        means = np.stack([np.bincount(cell, coordinate) / counts for coordinate in xyz.T], 1)
+        moved += (means[cell] - xyz) / len(shifts)
+    return moved
+
+
+def covered_part(xyz: np.ndarray, dice: Dice) -> np.ndarray:
+    """Which points are in a scan that was broken off, and that reaches only so high."""
+    angle = dice.around(np.pi)
+    along = xyz[:, :2] @ (np.cos(angle), np.sin(angle))
+    return (along <= np.quantile(along, dice.between(0.5, 1))) & (xyz[:, 2] < dice.pick(np.inf, dice.between(1.6, 2.5)))
+
+
+def _with_points(scene: Scene, xyz: np.ndarray) -> Scene:
+    return replace(scene, cloud=Cloud(xyz, scene.cloud.rgb, pose=scene.cloud.pose))

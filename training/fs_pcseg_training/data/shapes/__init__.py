@@ -1,0 +1,1 @@
+"""Modelled furniture, goods, people and vehicles, which take the place of some of the generator's primitives."""
