@@ -14,6 +14,7 @@ from ..runtime.transfers import Download, to_host, upload
 from .sampling import golden, spread
 
 SAMPLE = 4096  # points
+_MAX_INTENSITY = 1e12  # so that their sum stays finite
 _MAX_OFFSET = 1e6  # m from the middle; sample points are clamped to this, so that their squares stay finite
 _MAX_VIEWPOINT_OFFSET = 1e9  # m; the same for the viewpoint, which may be the origin of a map
 
@@ -35,6 +36,7 @@ class Points:
     shape: tuple[int, ...]  # of the cloud: (N,) or (H, W)
     given: Tensor  # (N, 3) the coordinates as they came, which is what gets stored
     rgb: Tensor | None  # (N, 3) uint8
+    intensity: Tensor | None  # (N,) finite and not negative. It is None in a cloud with colour, which says more
     valid: Tensor  # (N,)
     middle: Tensor  # This and the next three are the fields of `Sample`.
     sample: Tensor
@@ -56,6 +58,7 @@ class Points:
             shape=cloud.shape,
             given=given,
             rgb=rgb,
+            intensity=_intensity(cloud, device),
             valid=valid,
             middle=sample.middle,
             sample=sample.offsets,
@@ -87,6 +90,14 @@ class Points:
     @cached_property
     def _host_copy(self) -> "Points":
         return replace(to_host(self), graphs=NO_GRAPHS)
+
+
+def _intensity(cloud: Cloud, device: torch.device) -> Tensor | None:
+    if cloud.intensity is None or cloud.rgb is not None:
+        return None
+    with np.errstate(over="ignore"):
+        values = cloud.intensity.astype(np.float32).ravel()
+    return upload(values, device).nan_to_num_(0, 0, 0).clamp_(0, _MAX_INTENSITY)
 
 
 def _is_organised(shape: tuple[int, ...]) -> bool:

@@ -62,6 +62,7 @@ class SceneStats:
     view_direction: tuple[float, float, float] | None  # in the cloud's frame; None unless it is one camera's view
     coloured: bool
     voxel_size: float  # m; the size that suits a cloud of this extent and density
+    has_intensity: bool = False  # it has no colour, but its points differ in intensity
     fills_view: bool = False  # the rays from the viewpoint spread as widely as a whole camera frame's, or more
     is_belt: bool = False  # the points lie in a belt around the viewpoint, as a spinning lidar's do
     is_dome: bool = False  # they lie around and above it, as those of a lidar that looks up do
@@ -88,6 +89,7 @@ class _Measures(NamedTuple):
     low_rays: Tensor
     one_view: Tensor
     coloured: Tensor
+    has_intensity: Tensor
 
 
 def measure_scene(points: Points) -> SceneStats:
@@ -96,8 +98,8 @@ def measure_scene(points: Points) -> SceneStats:
     Raises:
         InputError: if the cloud cannot be in metres.
     """
-    colours = None if points.rgb is None else points.rgb[points.sample_index]
-    measured = to_host(points.graphs.run(_measure, points.sample, points.viewpoint, colours, points.is_organised))
+    looks = (None if values is None else values[points.sample_index] for values in (points.rgb, points.intensity))
+    measured = to_host(points.graphs.run(_measure, points.sample, points.viewpoint, *looks, points.is_organised))
     x, y, z = measured.direction.tolist()
 
     radius = float(measured.radius)
@@ -116,6 +118,7 @@ def measure_scene(points: Points) -> SceneStats:
         view_direction=(x, y, z) if is_view else None,
         coloured=bool(measured.coloured),
         voxel_size=_auto_voxel_size(radius, points.count),
+        has_intensity=bool(measured.has_intensity),
         fills_view=fills_view,
         is_belt=is_around and in_belt,
         is_dome=is_around and not in_belt and float(measured.low_rays) < _MAX_LOW_RAYS,
@@ -123,7 +126,9 @@ def measure_scene(points: Points) -> SceneStats:
     )
 
 
-def _measure(sample: Tensor, viewpoint: Tensor, colours: Tensor | None, is_organised: bool) -> _Measures:
+def _measure(
+    sample: Tensor, viewpoint: Tensor, colours: Tensor | None, intensity: Tensor | None, is_organised: bool
+) -> _Measures:
     distances = sample.norm(dim=1)
     radius = distances.median()
     offsets = sample - viewpoint
@@ -141,6 +146,7 @@ def _measure(sample: Tensor, viewpoint: Tensor, colours: Tensor | None, is_organ
         low_rays=(rays[:, 2] < _LOW_RAY_SINE).float().mean(),
         one_view=_is_one_view(rays, direction, ranges, radius, is_organised),
         coloured=radius.new_zeros(()) if colours is None else _is_coloured(colours),
+        has_intensity=radius.new_zeros(()) if intensity is None else (intensity != intensity[:1]).any(),
     )
 
 

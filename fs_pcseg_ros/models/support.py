@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..geometry.sampling import spread
 
-Rows = tuple[Tensor, ...]  # the features of some voxels. The first part needs no colour; any others do
+Rows = tuple[Tensor, ...]  # the features of some voxels. The first part needs no colour or intensity
 
 
 class Support(NamedTuple):
@@ -22,10 +22,15 @@ class Support(NamedTuple):
     one_view: bool = False  # it is from a camera
     exhaustive: bool = False  # every instance in its cloud is marked
     shapeless: bool = False  # it is from a photo, so the first part of its rows is zero
+    from_lidar: bool = False  # what follows the first part of its rows is intensity, and not colour
 
     @property
     def coloured(self) -> bool:
-        return len(self.marked) > 1
+        return len(self.marked) > 1 and not self.from_lidar
+
+    @property
+    def has_intensity(self) -> bool:
+        return len(self.marked) > 1 and self.from_lidar
 
     def thinned(self, factor: int) -> "Support":
         """The same example with one in `factor` of its rows."""
@@ -35,7 +40,8 @@ class Support(NamedTuple):
         """Add `share` times as many marked rows as it has, from another look at the same example."""
         pairs = zip(self.marked, other.marked, strict=False)
         parts = [torch.cat([own, extra[: math.ceil(share * len(own))]]) for own, extra in pairs]
-        return self._replace(marked=tuple(spread(part, len(part)) for part in parts))
+        marked = tuple(spread(part, len(part)) for part in parts)
+        return self._replace(marked=marked, unmarked=self.unmarked[: len(marked)])
 
     @staticmethod
     def merged(pieces: Sequence["Support"], weights: Sequence[int]) -> "Support":

@@ -46,7 +46,6 @@ def crowded(
         return None
     index = np.concatenate([np.arange(len(xyz)), *copied])
     rgb = None if cloud.rgb is None else cloud.rgb.reshape(-1, 3)[index]
-    crowd = Cloud(
-        np.concatenate([xyz, *copies]).astype(xyz.dtype), rgb, pose=upright_pose(up), viewpoint=cloud.viewpoint
-    )
+    intensity = None if cloud.intensity is None else cloud.intensity.ravel()[index]
+    crowd = Cloud(np.concatenate([xyz, *copies]).astype(xyz.dtype), rgb, intensity, upright_pose(up), cloud.viewpoint)
     return crowd, mask[index]

@@ -1,4 +1,4 @@
-"""What a voxel looks like: the image model's features where it appears, and the colours around it."""
+"""What a voxel looks like: the image model's features where it appears, and the colours or intensities around it."""
 
 from functools import partial
 
@@ -9,10 +9,12 @@ from torch.nn.functional import embedding_bag, normalize
 from ...geometry.chunks import in_batches
 from ...geometry.colour import chromaticity_and_brightness
 from ...geometry.constants import octants, per_device
+from ...geometry.prepare import Prepared
 from ...geometry.pyramid import Pyramid
 from ...runtime.device import exact_product
 
 COLOUR_FEATURES = 64
+_INTENSITY_BINS = 8
 
 
 def sample_patches(patches: Tensor, image: Tensor, uv: Tensor, weight: Tensor) -> Tensor:
@@ -39,10 +41,27 @@ def colour_features(rgb: Tensor, pyramid: Pyramid, dtype: torch.dtype) -> Tensor
     """(V, COLOUR_FEATURES) whose dot products say how much two neighbourhoods' colour histograms overlap."""
     phases = exact_product(torch.cat(chromaticity_and_brightness(rgb), 1), _frequencies(rgb.device))
     own = torch.cat([phases.cos(), phases.sin()], 1)
+    return _summed_around(own, pyramid).to(dtype).index_select(0, pyramid[0].parent)
+
+
+def intensity_features(cloud: Prepared, dtype: torch.dtype) -> Tensor:
+    """(V, bins): a histogram of the intensities around each voxel.
+
+    Lidars report on scales from 1 to 65,535, so each return is taken relative to the cloud's mean.
+    """
+    points, pyramid = cloud.points, cloud.pyramid
+    assert points.intensity is not None
+    relative = points.intensity / (points.intensity + points.intensity[points.sample_index].mean())
+    place = cloud.voxels.mean((255 * relative).long()) * ((_INTENSITY_BINS - 1) / 255)
+    own = (1 - (place[:, None] - torch.arange(_INTENSITY_BINS, device=place.device)).abs()).relu_()
+    return normalize(_summed_around(own, pyramid).sqrt_(), dim=1).to(dtype).index_select(0, pyramid[0].parent)
+
+
+def _summed_around(own: Tensor, pyramid: Pyramid) -> Tensor:
+    """For each cell that is two voxels wide, the sum of the rows of the voxels in and beside it, as a unit vector."""
     own[:1] = 0
     cells = embedding_bag(pyramid[1].children, own, mode="sum")
-    boxes = normalize(embedding_bag(pyramid[1].neighbours, cells, mode="sum"), dim=1)
-    return boxes.to(dtype).index_select(0, pyramid[0].parent)
+    return normalize(embedding_bag(pyramid[1].neighbours, cells, mode="sum"), dim=1)
 
 
 @per_device

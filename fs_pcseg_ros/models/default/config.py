@@ -9,7 +9,7 @@ from ..config import ClickConfig, GroupingConfig
 class Blend:
     """How the regression treats one kind of scene."""
 
-    weights: tuple[float, ...]  # of shape, appearance and colour
+    weights: tuple[float, ...]  # of shape, and then of appearance and colour, or of intensity
     ridge: float
     threshold: float  # the score above which a voxel is of the class
     least_score: float  # a class is scaled up until its own examples score this, on average
@@ -36,6 +36,20 @@ class SupportConfig:
 
 
 @dataclass(frozen=True)
+class AdaptationConfig:
+    """How a class is solved again on a scan, from what it has found there."""
+
+    rows: int = 2048  # of the scan's voxels
+    sure_margin: float = 0.1  # a voxel that scores this much above the threshold counts as half an example
+    softness: float = 0.03  # the width over which that fades in
+    ridge: float = 7e-3
+    own_score: float = 0.7  # the new map is scaled until those examples score this, on average
+    most_gain: float = 14.0  # but by no more than this
+    share: float = 0.7  # of the new map, in the final score
+    few_rows: float = 2.0  # a class that found only so many of the rows gives it a quarter of that share
+
+
+@dataclass(frozen=True)
 class MatcherConfig:
     """The regression of each class, and the scale of its scores."""
 
@@ -45,6 +59,8 @@ class MatcherConfig:
     depth_view: Blend = Blend((0.65, 2.0, 0.55), ridge=8e-3, threshold=0.42, least_score=0.85, narrow=0.045)
     scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39, least_score=0.75, narrow=0.035)
     shape_only: Blend = Blend((1.0,), ridge=6e-3, threshold=0.48, least_score=0.72)
+    with_intensity: Blend = Blend((1.0, 0.8), ridge=6e-3, threshold=0.48, least_score=0.72)
+    adaptation: AdaptationConfig = AdaptationConfig()
 
     positive_weight: float = 0.3  # of a class's marked voxels, beside 1 for its unmarked ones
     rivals: int = 4  # how many other classes, the most similar ones, serve as negatives

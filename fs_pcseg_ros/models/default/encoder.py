@@ -17,7 +17,7 @@ from ...runtime.timing import stage
 from ...runtime.trees import map_leaves
 from ..dinov2 import PATCH, Dinov2
 from ..hub import find_image_model, has_image_model
-from .appearance import colour_features, sample_patches
+from .appearance import colour_features, intensity_features, sample_patches
 from .config import SmoothingConfig
 from .darkness import unlit_voxels
 from .descriptors import describe
@@ -58,6 +58,9 @@ class Encoder:
         """`sibling` is the same cloud at another voxel size. A camera's image is the same at both."""
         shape, surface = self.shape_features(cloud)
         rgb = cloud.voxels.rgb
+        if cloud.scene.has_intensity:
+            with stage("appearance"):
+                return Features((shape, intensity_features(cloud, self.dtype)), surface)
         if rgb is None:
             return Features((shape,), surface)
         with stage("images"):

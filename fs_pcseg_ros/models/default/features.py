@@ -21,14 +21,18 @@ class Variant(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    parts: Rows  # shape; or shape, appearance and colour. Each has a unit vector for each voxel
+    parts: Rows  # unit vectors of shape, and then perhaps of appearance and colour, or of intensity
     surface: Surface
     unlit: Tensor | None = None  # (V,) where the colour says nothing. None for a cloud without colour
     patches: dict[Variant, Tensor] = field(default_factory=dict)  # of a camera's image, shared by all voxel sizes
 
     @property
     def coloured(self) -> bool:
-        return len(self.parts) > 1
+        return len(self.parts) == 3
+
+    @property
+    def has_intensity(self) -> bool:
+        return len(self.parts) == 2
 
     @property
     def chunks(self) -> int:

@@ -1,7 +1,7 @@
 """Scores every voxel for every class: one thin matrix product, however many examples there are, then smoothing."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from torch import Tensor
 from ...geometry.chunks import CHUNK, pad_rows
 from ...geometry.scene import SceneKind, SceneStats
 from ..support import Rows, Support
+from .adaptation import adapted_maps
 from .config import Blend, MatcherConfig
 from .features import Features
 from .regression import Regression, is_amended
@@ -39,7 +40,8 @@ def _product(rows: Tensor, weight: Tensor) -> Tensor:
 class Matcher:
     """The solved regressions of some classes, for every kind of query. Calling it solves nothing.
 
-    Examples that have colour are matched on everything where the query has colour too. All else is matched on shape.
+    Examples that have colour are matched on everything where the query has colour too, and the same goes for
+    intensity. All else is matched on shape.
     """
 
     def __init__(
@@ -65,49 +67,82 @@ class Matcher:
         self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))
         self._by_shape = self._linear([shape_weights], config.shape_only.threshold)
 
-        self._colour: Regression | None = None
+        self._regressions: dict[str, Regression] = {}  # of the examples that have more than shape
+        earlier = previous._regressions if previous else {}
         self._by_colour: dict[tuple[Blend, bool], _Linear] = {}  # by whether the query is a camera's view, too
         if any(s.coloured and not s.negative for supports in classes for s in supports):
-            self._solve_in_colour(previous._colour if previous else None)
+            self._solve_in_colour(earlier)
+        self._by_intensity: _Linear | None = None
+        if any(s.has_intensity and not s.negative for supports in classes for s in supports):
+            blend = config.with_intensity
+            share, (parts,) = self._solve_beyond_shape("has_intensity", [blend], earlier)
+            threshold = share * blend.threshold + (1 - share) * config.shape_only.threshold
+            self._by_intensity = self._linear(parts, threshold)
 
     def __call__(self, features: Features, scene: SceneStats) -> Tensor:
         """(V, classes) logits against the background's 0."""
-        margins = self._by_shape(features.parts)
+        config = self._config
+        blend, linear = config.shape_only, self._by_shape
+        if features.coloured and self._by_colour:
+            blend = self._blend(scene.kind)
+            linear = self._by_colour[blend, scene.view_direction is not None]
+        elif features.has_intensity and self._by_intensity:
+            blend, linear = config.with_intensity, self._by_intensity
+        margins = linear(features.parts)
         if features.unlit is not None and self._by_colour:
-            in_colour = self._by_colour[self._blend(scene.kind), scene.view_direction is not None](features.parts)
-            margins = torch.where(features.unlit[:, None], margins, in_colour)
-        smoothed = self._smoother(margins.tanh_(), features.surface).clamp_(-0.998, 0.998)
-        twice_atanh = ((1 + smoothed) / (1 - smoothed)).log_()  # faster than atanh itself
-        return twice_atanh.mul_(self._config.sharpness / 2).sub_(self._config.background_margin)
+            margins = torch.where(features.unlit[:, None], self._by_shape(features.parts), margins)
+        smoothed = self._smoothed(margins, features)
+        if scene.kind is SceneKind.SCAN:
+            weights, share = adapted_maps(features.parts, config.saturation * smoothed, blend, config.adaptation)
+            adapted = _Linear(tuple(part / config.saturation for part in weights), linear.bias[:1])
+            smoothed = self._smoothed(margins.lerp(adapted(features.parts), share), features)
+        return smoothed.mul_(config.sharpness).sub_(config.background_margin)
+
+    def _smoothed(self, margins: Tensor, features: Features) -> Tensor:
+        smoothed = self._smoother(margins.tanh(), features.surface).clamp_(-0.998, 0.998)
+        return ((1 + smoothed) / (1 - smoothed)).log_().mul_(0.5)  # This is faster than atanh itself.
 
     def _blend(self, kind: SceneKind) -> Blend:
         config = self._config
         return {SceneKind.TABLETOP: config.tabletop, SceneKind.DEPTH_VIEW: config.depth_view}.get(kind, config.scan)
 
-    def _solve_in_colour(self, previous: Regression | None) -> None:
-        config, shape_weights = self._config, self._shape.weights[0]
-        in_colour = [[s for s in supports if s.coloured] for supports in self._classes]
-        columns = [i for i, supports in enumerate(in_colour) if any(not s.negative for s in supports)]
+    def _solve_in_colour(self, earlier: Mapping[str, Regression]) -> None:
+        config = self._config
         blends = [config.tabletop, config.depth_view, config.scan]
-        self._colour = Regression([in_colour[i] for i in columns], blends, config, previous)
-
-        # A class with examples of both kinds gets the mean of its two regressions.
-        shares = [0.0] * len(in_colour)
-        for i in columns:
-            shares[i] = 1.0 if len(in_colour[i]) == len(self._classes[i]) else 0.5
-        share = shape_weights.new_tensor(shares)
+        share, weights = self._solve_beyond_shape("coloured", blends, earlier)
         narrow = share.new_tensor([not any(s.exhaustive for s in supports) for supports in self._classes])
-        widths = [part.shape[1] for part in in_colour[columns[0]][0].marked]
-        for blend, solved in zip(blends, self._colour.weights, strict=True):
-            weights = solved.new_zeros(len(solved), 2, len(shares))
-            weights[..., columns] = solved
-            shape, *looks = (weights * share).split(widths)
-            parts = [shape + (1 - share) * shape_weights, *looks]
+        for blend, parts in zip(blends, weights, strict=True):
             for one_view in (False, True):
                 foreign = share.new_tensor([all(s.one_view != one_view for s in each) for each in self._classes])
                 threshold = share * (blend.threshold - config.other_sensor * foreign - blend.narrow * narrow)
                 threshold += (1 - share) * config.shape_only.threshold
                 self._by_colour[blend, one_view] = self._linear(parts, threshold)
+
+    def _solve_beyond_shape(
+        self, trait: Literal["coloured", "has_intensity"], blends: list[Blend], earlier: Mapping[str, Regression]
+    ) -> tuple[Tensor, list[list[Tensor]]]:
+        """Solve the examples that have this trait. A class that has others too gets the mean of its two regressions.
+
+        Returns each class's share of this regression, and for each blend the weights of the features' parts.
+        """
+        having = [[s for s in supports if getattr(s, trait)] for supports in self._classes]
+        columns = [i for i, supports in enumerate(having) if any(not s.negative for s in supports)]
+        regression = Regression([having[i] for i in columns], blends, self._config, earlier.get(trait))
+        self._regressions[trait] = regression
+
+        shares = [0.0] * len(having)
+        for i in columns:
+            shares[i] = 1.0 if len(having[i]) == len(self._classes[i]) else 0.5
+        shape_weights = self._shape.weights[0]
+        share = shape_weights.new_tensor(shares)
+        widths = [part.shape[1] for part in having[columns[0]][0].marked]
+        by_blend = []
+        for solved in regression.weights:
+            weights = solved.new_zeros(len(solved), 2, len(shares))
+            weights[..., columns] = solved
+            shape, *looks = (weights * share).split(widths)
+            by_blend.append([shape + (1 - share) * shape_weights, *looks])
+        return share, by_blend
 
     def _linear(self, weights: Sequence[Tensor], threshold: Tensor | float) -> _Linear:
         saturation, dtype = self._config.saturation, self._classes[0][0].marked[0].dtype

@@ -19,7 +19,7 @@ from .encoder import Encoder, ImageModelSource
 from .features import Features, Variant, joined
 from .matcher import Matcher
 from .shape import ShapeConfig, ShapeNet
-from .stand import stand_on_floor
+from .staging import on_a_floor, warped
 from .support import summarise
 
 _BACKGROUND = ("background.shape", "background.appearance", "background.colour")
@@ -64,10 +64,16 @@ class DefaultModel:
         one_view = cloud.scene.view_direction is not None
         shape, *looks = features.parts
         if (share[1:] == 1).all():
-            shape = _interleave([shape, self._shape_on_a_floor(cloud)])
+            # Shapes are learned among their surroundings, and intensity is measured against those.
+            others = [on_a_floor(cloud.voxels)]
+            looks = looks if features.coloured else []
+        else:
+            others = [] if cloud.scene.kind is SceneKind.TABLETOP else warped(cloud.voxels)
+        versions = [self.shape_features(other)[other.voxels.of_point[: len(shape)]] for other in others]
+        shape = _interleave([shape, *versions])
         if features.unlit is not None and share[features.unlit].sum() > share.sum() / 2:
             looks = []  # it was taught in the dark, and would otherwise be a class of black things
-        if looks and one_view:
+        if looks and features.coloured and one_view:
             on_a_table = cloud.scene.kind is SceneKind.TABLETOP and cloud.voxels.size < ROOM_VOXEL_SIZE
             variants = _ANY_WAY_UP if on_a_table else _UPRIGHT
             looks[0] = _interleave([looks[0], *self._encoder.appearances(cloud, features, variants)])
@@ -80,7 +86,7 @@ class DefaultModel:
             exhaustive=exhaustive,
             negative=negative,
         )
-        return support._replace(one_view=one_view)
+        return support._replace(one_view=one_view, from_lidar=features.has_intensity)
 
     def of_photo(self, flat: Support) -> Support:
         """Keep only the looks of a flat picture. Its backdrop may be plain, so some generic background is added."""
@@ -96,11 +102,6 @@ class DefaultModel:
 
     def warm_up(self) -> None:
         self._encoder.warm_up()
-
-    def _shape_on_a_floor(self, cut_out: Prepared) -> Tensor:
-        """Shapes are learned among their surroundings, so a cut-out is also given a floor to stand on."""
-        standing = stand_on_floor(cut_out.voxels)
-        return self.shape_features(standing)[standing.voxels.of_point[: len(cut_out.voxels)]]
 
     @staticmethod
     def tuning_of(checkpoint: Checkpoint) -> Tuning:

@@ -31,7 +31,8 @@ def summarise(
         generic = background[: len(features)]
         unmarked = take(generic, _unlike(generic, marked, config.alike_in_shape))
     elif not exhaustive:
-        kept = _unlike(unmarked, marked, config.alike_in_colour if len(features) > 1 else config.alike_in_shape)
+        coloured = len(features) == len(config.alike_in_colour.weights)
+        kept = _unlike(unmarked, marked, config.alike_in_colour if coloured else config.alike_in_shape)
         # A pallet's top can look just like the floor. But what is marked above the floor is not the floor.
         above_floor = at_floor[inside].float().mean() < config.floor_share
         unmarked = take(unmarked, kept | (at_floor[outside] & above_floor))
