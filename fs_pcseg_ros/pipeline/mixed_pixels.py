@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.cells import cell_keys
 from ..geometry.scene import SceneKind
 from .encoded import Encoded
 
@@ -15,7 +16,7 @@ def without_mixed_pixels(encoded: Encoded, xyz: np.ndarray, points: np.ndarray) 
     if not (encoded.one_view and encoded.voxel_size):
         return points
     points = _attached(encoded, xyz, points)
-    cells = np.floor((xyz[points] - xyz[points[0]]) / encoded.voxel_size).astype(np.int64) @ (1 << 42, 1 << 21, 1)
+    cells = cell_keys(xyz[points] - xyz[points[0]], encoded.voxel_size)
     _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
     return points[counts[cell] >= _SPARSE * np.median(counts[cell])]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cloud import Cloud
+from ..geometry.cells import cell_keys
 from .kit import turn
 from .raycast import Hits, RayCaster
 from .things import CATEGORIES
@@ -97,7 +98,7 @@ def scanner(world: World, stations: list[np.ndarray], spacing: float, colour: bo
         xyz = misregistered + turned[seen] * hits.distance[seen, None]
         parts.append((xyz, hits.category[seen], hits.instance[seen], *([] if hits.rgb is None else [hits.rgb[seen]])))
     xyz, category, instance, *rgb = (np.concatenate(column) for column in zip(*parts, strict=True))
-    cells = np.floor(xyz / spacing).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+    cells = cell_keys(xyz, spacing)
     order = rng.permutation(len(xyz))
     kept = order[np.unique(cells[order], return_index=True)[1]]
     xyz = xyz[kept] + rng.normal(0, spacing * world.between(0.02, 0.15), (len(kept), 3))

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.cells import cell_keys
 from ..geometry.scene import ROOM_VOXEL_SIZE, VOXEL_SIZES, SceneKind
 from ..pipeline.encoded import Encoded
 from ..pipeline.grouping.examples import marked_objects
@@ -30,8 +31,7 @@ def aligned_points(encoded: Encoded, mask: NDArray[np.bool_]) -> np.ndarray:
 
 def count_voxels(xyz: np.ndarray, size: float) -> int:
     """About how many voxels of this size the points fall into."""
-    cells = np.floor(xyz[:: 1 + len(xyz) // _MOST_POINTS] / size).clip(-1e6, 1e6).astype(np.int64)
-    return len(np.unique(cells @ (1 << 42, 1 << 21, 1)))
+    return len(np.unique(cell_keys(xyz[:: 1 + len(xyz) // _MOST_POINTS], size)))
 
 
 def teaching_voxel_size(encoded: Encoded, mask: NDArray[np.bool_], exhaustive: bool) -> float:

@@ -1,6 +1,7 @@
 """Teaching: from a mask, a box, clicks or a cut-out to a stored example. Every interface comes through here."""
 
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,10 +72,10 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
         raise InputError("the cloud has no valid point")
     matchers = supports.snapshot.matchers
     class_id = next((i for i, name in matchers.names.items() if name == lesson.class_name), None)
-    so_far = pipeline.segment(encoded, matchers, min_confidence=0)
+    so_far = cache(partial(pipeline.segment, encoded, matchers, min_confidence=0))
     sought_at = matchers.classes[class_id].voxel_size_in(encoded.voxel_size) if class_id else None
     if class_id and lesson.clicks is not None:
-        marked = _amended(lesson, encoded, pipeline, so_far, class_id, matchers.classes[class_id])
+        marked = _amended(lesson, encoded, pipeline, so_far(), class_id, matchers.classes[class_id])
     else:
         marked = _selection(lesson, encoded, pipeline)
     marked = marked & encoded.valid
@@ -100,9 +101,8 @@ def teach(lesson: Lesson, encoded: Encoded, pipeline: Pipeline, supports: Suppor
     # An exhaustive lesson says that all of the unmarked points are background, so it needs them all.
     kept, kept_mask = (encoded, marked) if lesson.exhaustive else cropped(pipeline, encoded, marked)
     info = supports.add(info, Example(kept.cloud(), kept_mask, kept.last_up), kept)
-    return TeachResult(
-        **vars(info), mask=marked, overlaps={} if lesson.negative else _overlaps(marked, class_id, so_far)
-    )
+    may_overlap = not lesson.negative and matchers.classes.keys() - {class_id}
+    return TeachResult(**vars(info), mask=marked, overlaps=_overlaps(marked, class_id, so_far()) if may_overlap else {})
 
 
 def _selection(lesson: Lesson, encoded: Encoded, pipeline: Pipeline) -> NDArray[np.bool_]:

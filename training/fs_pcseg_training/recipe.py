@@ -74,17 +74,21 @@ class Generation:
 
     sweeps: Share = 0.0  # more lidar sweeps, at fine scales
     streets: Share = 0.0  # more lidar sweeps of streets
+    roadsides: Share = 0.0  # streets whose sides are crowded
+    windows: Share = 0.0  # sweeps whose rays pass through cars' windows
     cut_outs: Share = 0.05  # single things, with no surroundings
     shapes: Share = 0.0  # things that are models of real ones, in the categories that have such models
     piles: Share = 0.0  # tables on which the goods touch and lean on each other
     artefacts: Share = 0.0  # scenes with mixed pixels, fewer beams, or the smoothing and the gaps of a handheld scan
     scored_voxels: PositiveInt = 2048  # of each example, at most
     showings: PositiveInt = 2  # of each example, some time apart. Making one takes as long as learning from it
+    apart: tuple[str, ...] = ()  # categories whose families are dissolved, so that their members are told apart
     without: tuple[str, ...] = ()  # categories that are taken out of every scene, to be tested as unseen
 
     def __post_init__(self) -> None:
-        if unknown := sorted(set(self.without) - set(CATEGORIES)):
-            raise InputError(f"without: the generator has no category {unknown[0]!r}")
+        for key, names in (("apart", self.apart), ("without", self.without)):
+            if unknown := sorted(set(names) - set(CATEGORIES)):
+                raise InputError(f"{key}: the generator has no category {unknown[0]!r}")
 
 
 @with_config(STRICT)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.geometry.cells import cell_keys
 from fs_pcseg_ros.scenes import Scene
 from fs_pcseg_ros.scenes.kit import Dice
 
@@ -29,12 +30,29 @@ def with_fewer_beams(sweep: Scene) -> Scene:
     return _with_points(sweep, xyz)
 
 
+def through_windows(sweep: Scene, dice: Dice) -> Scene:
+    """A car's paint swallows some of a lidar's rays. Those that meet its windows are lost, or return from inside."""
+    assert sweep.cloud.pose is not None
+    xyz, rng = sweep.cloud.xyz.copy(), dice.rng
+    for instance in np.unique(sweep.instance[sweep.mask("car")]):
+        on_car = sweep.instance == instance
+        points = xyz[on_car]
+        heights = points @ sweep.cloud.pose[2, :3]
+        level = (heights - heights.min()) / max(np.ptp(heights), 1e-3)
+        on_glass = (level > 0.6) & (level < 0.93) & (rng.random(len(points)) < 0.8)
+        beyond = rng.normal(0, 0.015, len(points)) + on_glass * rng.uniform(0, 1.2, len(points))
+        points *= (1 + beyond / np.linalg.norm(points, axis=1))[:, None]
+        points[rng.random(len(points)) < np.where(on_glass, dice.between(0.4, 0.9), dice.between(0, 0.35))] = np.nan
+        xyz[on_car] = points
+    return _with_points(sweep, xyz)
+
+
 def reconstructed(xyz: np.ndarray, width: float, dice: Dice) -> np.ndarray:
     """Round the edges off and fuse thin parts, as a mesh from a volume with cells of this `width` does."""
     moved = xyz.copy()
     shifts = dice.rng.random((2, 3), np.float32)
     for shift in shifts:
-        cells = np.floor(xyz / width + shift).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+        cells = cell_keys(xyz + width * shift, width)
         _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
         means = np.stack([np.bincount(cell, coordinate) / counts for coordinate in xyz.T], 1)
         moved += (means[cell] - xyz) / len(shifts)

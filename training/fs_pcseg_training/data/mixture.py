@@ -11,7 +11,8 @@ from fs_pcseg_ros.scenes.places.tabletop import pile
 from fs_pcseg_ros.scenes.world import World
 
 from ..recipe import Generation
-from .artefacts import covered_part, reconstructed, with_fewer_beams, with_mixed_pixels
+from .artefacts import covered_part, reconstructed, through_windows, with_fewer_beams, with_mixed_pixels
+from .roadsides import crowd_roadsides
 from .shapes.extras import add_extras
 from .shapes.stock import full_stock, label_of
 
@@ -71,6 +72,8 @@ def new_scene(kind: Kind, dice: Dice, how: Generation, colour: bool = False) -> 
     width = 256 if kind.place == "tabletop" else dice.pick(192, 256)
     world = _new_world(kind.place, np.random.default_rng(dice.rng.integers(2**32, 2**62)), how)
     scene = observe(world, kind.place, kind.sensor, colour=colour, width=width)
+    if kind.sensor == "lidar" and how.windows and dice.maybe(how.windows):
+        scene = through_windows(scene, dice)
     flawed = bool(how.artefacts) and dice.maybe(how.artefacts)
     if flawed and kind.sensor == "camera":
         scene = with_mixed_pixels(scene, dice)
@@ -91,9 +94,9 @@ def new_scene(kind: Kind, dice: Dice, how: Generation, colour: bool = False) -> 
 
 def _new_world(place: Place, rng: np.random.Generator, how: Generation) -> World:
     build = pile if place == "tabletop" and how.piles and rng.random() < how.piles else PLACES[place]
-    if not how.shapes:
-        return build(rng)
-    stock = full_stock(how.shapes)
-    world = build(rng, stock)
-    add_extras(world, place, stock)
+    world = build(rng, full_stock(how.shapes)) if how.shapes else build(rng)
+    if how.shapes:
+        add_extras(world, place, full_stock(how.shapes))
+    if place == "street" and how.roadsides and world.maybe(how.roadsides):
+        crowd_roadsides(world)
     return world

@@ -53,7 +53,8 @@ class Pretraining(Task):
         torch.manual_seed(recipe.seed)
         self.network = DefaultModel.network_of(start).float() if start else ShapeNet(ShapeConfig())
         self.sources: list[Scenes] = [partial(generated_scenes, recipe.generate)]
-        generated = CosineObjective(self.network.config.features, labels_of(recipe.generate), FAMILIES)
+        families = [family for family in FAMILIES if set(family).isdisjoint(recipe.generate.apart)]
+        generated = CosineObjective(self.network.config.features, labels_of(recipe.generate), families)
         self.objectives = nn.ModuleList([generated])
         self.tuning = DefaultModel.tuning_of(start) if start else Tuning()
 
