@@ -35,7 +35,6 @@ _LOW_HEIGHT = 0.4  # m; a low thing is no higher than this
 
 _LEAST_COVERED = 0.3  # the share of the clicked region that the grown selection must have, for seams to be followed
 _LEAST_KEPT = 0.15  # the share of the grown selection that following seams must leave
-_CLEARLY_BETTER = 1.5  # logits
 
 
 def check_clicks(clicks: ArrayLike | None) -> np.ndarray:
@@ -46,11 +45,12 @@ def check_clicks(clicks: ArrayLike | None) -> np.ndarray:
 
 
 def select_clicked(
-    pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike, like: Sequence[Traits] = ()
+    pipeline: Pipeline, encoded: Encoded, clicks: ArrayLike, like: Sequence[Traits] = (), part_only: bool = False
 ) -> NDArray[np.bool_]:
     """Mark the things under `clicks`, which are in the cloud's frame. Each click adds its object to the selection.
 
     Where the seam between two things is in doubt, the objects that the selection should be `like` settle it.
+    With `part_only`, a close view's selection stops at every seam, however doubtful.
     """
     positions = check_clicks(clicks)
     if encoded.voxel_size is None:
@@ -66,7 +66,7 @@ def select_clicked(
     selected = np.zeros(encoded.shape, bool)
     if not encoded.is_tiled():
         for position in positions:
-            selected |= _object_at(pipeline, encoded, position, like)
+            selected |= _object_at(pipeline, encoded, position, like, part_only)
         return selected
     # A selection reaches no farther than the tile that was clicked, and its margin.
     (clicked,) = download(cloud.first_points[torch.cat(seeds)])
@@ -78,11 +78,13 @@ def select_clicked(
     return selected
 
 
-def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray, like: Sequence[Traits]) -> NDArray[np.bool_]:
+def _object_at(
+    pipeline: Pipeline, encoded: Encoded, position: np.ndarray, like: Sequence[Traits], part_only: bool
+) -> NDArray[np.bool_]:
     """In a large scene a click on a low thing would select the floor, so there it gets a closer look first."""
     assert encoded.voxel_size
     if encoded.voxel_size <= ROOM_VOXEL_SIZE or encoded.fixed_voxel_size or encoded.is_tiled(_CLOSE_VOXEL_SIZE):
-        return _grown(pipeline, encoded, encoded.voxel_size, position, like)
+        return _grown(pipeline, encoded, encoded.voxel_size, position, like, part_only)
     thing = _grown(pipeline, encoded, _CLOSE_VOXEL_SIZE, position)
     xyz = aligned_points(encoded, thing)
     heights = xyz[:, 2] - np.quantile(xyz[:, 2], 0.05)
@@ -93,7 +95,12 @@ def _object_at(pipeline: Pipeline, encoded: Encoded, position: np.ndarray, like:
 
 
 def _grown(
-    pipeline: Pipeline, encoded: Encoded, voxel_size: float, position: np.ndarray, like: Sequence[Traits] = ()
+    pipeline: Pipeline,
+    encoded: Encoded,
+    voxel_size: float,
+    position: np.ndarray,
+    like: Sequence[Traits] = (),
+    part_only: bool = False,
 ) -> NDArray[np.bool_]:
     model, features = pipeline.model, pipeline.features(encoded, voxel_size)
     likeness = Download(model.likeness(features))
@@ -106,8 +113,11 @@ def _grown(
         levels = find_regions(model, cloud, features, selected)
         whole = _along_seams(cloud, int(seed), download(selected)[0], levels[model.grouping.kind_level :])
         part = levels[0] == levels[0][int(seed)]
-        if like and levels[0][int(seed)] and _fits_clearly_better(cloud, part, whole, like, model.grouping):
-            whole = part
+        if levels[0][int(seed)]:
+            if part_only:
+                whole = whole & part
+            elif like and _fits_better(cloud, part, whole, like, model.grouping):
+                whole = part
         selected = upload(whole, selected.device)
         voxel = voxels_of_points(cloud, selected.int())
     in_clicked_voxel = cloud.voxels.of_point == seed
@@ -128,7 +138,7 @@ def _along_seams(cloud: Prepared, seed: int, grown: np.ndarray, levels: list[np.
     return core if np.count_nonzero(core) >= _LEAST_KEPT * np.count_nonzero(grown) else grown
 
 
-def _fits_clearly_better(
+def _fits_better(
     cloud: Prepared, first: np.ndarray, second: np.ndarray, examples: Sequence[Traits], config: GroupingConfig
 ) -> bool:
     """Compare two masks of voxels with some examples."""
@@ -138,7 +148,7 @@ def _fits_clearly_better(
         traits = Traits.of(view, np.flatnonzero(voxels), with_colour=True)
         return max(resemblance(traits, example, config) for example in examples)
 
-    return fit(first) > fit(second) + _CLEARLY_BETTER
+    return fit(first) > fit(second)
 
 
 def _nearest_voxel(cloud: Prepared, position: np.ndarray) -> tuple[Tensor, float]:

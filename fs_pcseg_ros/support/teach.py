@@ -124,7 +124,8 @@ def _amended(
     like = taught.objects if taught.has_objects and not lesson.negative else ()
     marked = np.zeros(len(xyz), bool)
     for click in check_clicks(lesson.clicks):
-        selected = select_clicked(pipeline, encoded, [click], like).ravel()
+        # A correction that crossed a seam would take a true object with it.
+        selected = select_clicked(pipeline, encoded, [click], like, part_only=lesson.negative).ravel()
         amendment = Amendment(xyz, click, so_far, class_id, taught.voxel_size_in(encoded.voxel_size))
         marked |= amendment.corrected(selected) if lesson.negative else amendment.added(selected)
     return marked.reshape(encoded.shape)

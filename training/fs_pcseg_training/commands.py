@@ -30,7 +30,7 @@ def affinity(options: Namespace) -> None:
     if min(options.scenes, options.steps) < 1:
         raise InputError("--scenes and --steps must be at least 1")
     check_outputs([options.output])
-    loss = train_affinity(options.output, options.scenes, options.steps)
+    loss = train_affinity(options.output, options.model, options.scenes, options.steps)
     print(f"Wrote {options.output}, at a loss of {loss:.3f}")
 
 

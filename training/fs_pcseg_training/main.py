@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _affinity(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="a new .safetensors file")
+    parser.add_argument("--model", default="default", metavar="CHECKPOINT", help="whose shape features it learns from")
     parser.add_argument("--scenes", type=int, default=300, help="generated ones (default: %(default)s)")
     parser.add_argument("--steps", type=int, default=4000, help="default: %(default)s")
 

@@ -94,7 +94,8 @@ class Matcher:
         smoothed = self._smoothed(margins, features)
         if scene.kind is SceneKind.SCAN:
             weights, share = adapted_maps(features.parts, config.saturation * smoothed, blend, config.adaptation)
-            adapted = _Linear(tuple(part / config.saturation for part in weights), linear.bias[:1])
+            bias = linear.bias[:1] + self._raise / config.saturation  # This map does not score higher for more shots.
+            adapted = _Linear(tuple(part / config.saturation for part in weights), bias)
             smoothed = self._smoothed(margins.lerp(adapted(features.parts), share), features)
         return smoothed.mul_(config.sharpness).sub_(config.background_margin)
 

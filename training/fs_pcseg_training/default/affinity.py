@@ -11,6 +11,7 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits
 from tqdm import trange
 
 from fs_pcseg_ros.cloud import Cloud
+from fs_pcseg_ros.errors import InputError
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.prepare import Prepared, prepare
 from fs_pcseg_ros.models import DefaultModel, load_model
@@ -28,9 +29,9 @@ _BATCH = 8192
 _LEARNING_RATE = 0.03
 
 
-def train_affinity(output: Path, scenes: int, steps: int) -> float:
-    """Write the network's weights, and return its final loss."""
-    cues, same = (torch.cat(column) for column in zip(*_labelled_edges(scenes), strict=True))
+def train_affinity(output: Path, model: str, scenes: int, steps: int) -> float:
+    """Write the network's weights, and return its final loss. `model` gives the shape features among its cues."""
+    cues, same = (torch.cat(column) for column in zip(*_labelled_edges(model, scenes), strict=True))
     torch.manual_seed(0)
     net = AffinityNet()
     optimiser = torch.optim.Adam(net.parameters(), _LEARNING_RATE)
@@ -47,11 +48,12 @@ def train_affinity(output: Path, scenes: int, steps: int) -> float:
     return loss.item()
 
 
-def _labelled_edges(scenes: int) -> Iterator[tuple[Tensor, Tensor]]:
+def _labelled_edges(name: str, scenes: int) -> Iterator[tuple[Tensor, Tensor]]:
     """Each scene's cues, and whether each edge stays on one object."""
     cpu = torch.device("cpu")
-    model = load_model("default", cpu)
-    assert isinstance(model, DefaultModel)
+    model = load_model(name, cpu)
+    if not isinstance(model, DefaultModel):
+        raise InputError(f"{name} is not a checkpoint of the default model")
     for number in trange(scenes, unit="scene", leave=False, disable=None):
         rng = np.random.default_rng(_FIRST_SEED + number)
         world = pile(rng) if number % 3 else tabletop(rng)
