@@ -67,8 +67,10 @@ class DefaultModel:
             # Shapes are learned among their surroundings, and intensity is measured against those.
             others = [on_a_floor(cloud.voxels)]
             looks = looks if features.coloured else []
+        elif features.coloured and cloud.scene.kind in (SceneKind.DEPTH_VIEW, SceneKind.SCAN):
+            others = warped(cloud.voxels)
         else:
-            others = [] if cloud.scene.kind is SceneKind.TABLETOP else warped(cloud.voxels)
+            others = []  # A table's things are told by their size, and a lidar's are too sparse to voxelise twice.
         versions = [self.shape_features(other)[other.voxels.of_point[: len(shape)]] for other in others]
         shape = _interleave([shape, *versions])
         if features.unlit is not None and share[features.unlit].sum() > share.sum() / 2:
