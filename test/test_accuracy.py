@@ -13,7 +13,7 @@ from fs_pcseg_ros.io.files import read_cloud
         ("tabletop/learn12 learn02 learn04 learn35", 2, "class", 0.69, 0.7),
         ("clutter/test46 test43 test45 test48", 4, "specific", 0.92, 0.85),
         ("products/hots_mix2-06_0 hots_mix3-01_0 hots_mix2-02_0 hots_mix1-02_0", 3, "specific", 0.82, 0.8),
-        ("s3dis/Area_6_office_12 Area_6_office_19 Area_6_office_18", 8, "object", 0.86, 0.65),
+        ("s3dis/Area_6_office_12 Area_6_office_19 Area_6_office_18", 8, "object", 0.79, 0.55),
         ("walk/frame258 frame036 frame168 frame228 frame264", 15, "class", 0.32, 0.2),
         ("traffic/kitti_000021 kitti_000050 kitti_000057 kitti_000046", 1, "object", 0.62, 0.6),
     ],

@@ -165,7 +165,7 @@ def test_a_list_of_classes_reads_alike_however_it_was_saved(name, text, tmp_path
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.txt", "", "1 to"),
+        ("a.txt", "", "names no class"),
         ("a.txt", "chair\nchair\n", "twice"),
         ("a.txt", "1 chair\n1 table\n", "twice"),
         ("a.txt", "chair\n1 table\nsofa\n", "each line"),
