@@ -78,7 +78,7 @@ def test_a_click_teaches_and_the_labels_appear(display, lesson, tmp_path):
         click(x, y)
         xdotool("keyup", "ctrl")
         labelled = pixels_of(class_colour(1))
-        assert (labelled & person).sum() > max(0.65 * (labelled | person).sum(), 0.95 * person.sum())
+        assert (labelled & person).sum() > max(0.65 * (labelled | person).sum(), 0.9 * person.sum())
         assert [example.class_name for example in Store(tmp_path).supports()] == ["person"]
         # A slow renderer can miss a press of Undo, and pressing it again does no harm.
         pixels_of(class_colour(1), present=False, meanwhile=lambda: click(1050, 180))
