@@ -101,17 +101,27 @@ def _search_neighbours(cells: Tensor, exists: Tensor) -> Tensor:
 
 def _inherit_neighbours(coarse: Level, slots: Tensor) -> Tensor:
     """A cell's neighbours are children of its parent's neighbours, so no search is needed below the top."""
-    choice = _cousins(slots.device)
+    uncles, cousins = _uncles(slots.device), _cousins(slots.device)
 
-    def of_all_children(neighbours: Tensor) -> Tensor:
-        return gather(coarse.children, neighbours).gather(1, choice.expand(len(neighbours), -1))
+    def inherit(slot: Tensor) -> Tensor:
+        octant = slot & 7
+        beside = coarse.neighbours.index_select(0, slot >> 3).gather(1, uncles.index_select(0, octant))
+        return gather(coarse.children, beside).gather(1, cousins.index_select(0, octant))
 
-    return in_batches(of_all_children, coarse.neighbours).view(-1, 27).index_select(0, slots)
+    return in_batches(inherit, slots)
+
+
+@per_device
+def _uncles() -> Tensor:
+    """(8, 8): for each octant, which of its parent's 27 neighbours hold its own."""
+    corners = octants(torch.device("cpu"))
+    return (corners[:, None] + corners) @ torch.tensor([9, 3, 1])
 
 
 @per_device
 def _cousins() -> Tensor:
-    """(8 * 27,): for each octant and step, which of the 27 * 8 children around the parent lies there."""
+    """(8, 27): for each octant and step, which of the 8 * 8 children of those lies there."""
     cpu = torch.device("cpu")
-    target = (octants(cpu)[:, None] + around(cpu)).view(-1, 3)
-    return ((target >> 1) + 1) @ torch.tensor([72, 24, 8]) + (target & 1) @ torch.tensor([4, 2, 1])
+    target = octants(cpu)[:, None] + around(cpu)
+    uncle = (target >> 1) + 1 - octants(cpu)[:, None]
+    return (8 * uncle + (target & 1)) @ torch.tensor([4, 2, 1])

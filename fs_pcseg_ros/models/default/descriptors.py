@@ -11,7 +11,6 @@ from ...geometry.constants import around, octants, per_device
 from ...geometry.planes import Planes, apply, fit_planes, moments
 from ...geometry.prepare import Prepared
 from ...geometry.pyramid import Level, Pyramid, gather
-from ...kernels.dense import dense
 from ...runtime.device import exact_product
 
 CHANNELS = 32
@@ -64,8 +63,11 @@ def describe(pyramid: Pyramid, centroids: Tensor, top: Tensor, voxel_size: Tenso
     ]
     parts = [3 * offset, 3 * (offset - fit.mean), 3 * fit.scatter, 2 * fit.facing, normal, torch.stack(scalars)]
     exists = torch.cat([level.neighbours[:, 13] for level in pyramid]) > 0
-    channels = torch.cat(parts).mul_(exists.float()).to(dtype)
-    return list(torch.stack(channels.unbind(), 1).split(sizes))  # This is the quickest way to transpose them.
+
+    def side_by_side(shown: Tensor, *columns: Tensor) -> Tensor:
+        return torch.cat(columns, 1).mul_(shown).to(dtype)
+
+    return list(in_batches(side_by_side, exists.float()[:, None], *(part.T for part in parts)).split(sizes))
 
 
 def voxel_planes(cloud: Prepared) -> Planes:
@@ -101,9 +103,7 @@ def _sum_moments(sums: Tensor, table: Tensor, shifts: Tensor) -> Tensor:
     rows, leading = sums.T.contiguous(), sums[:4].T.contiguous()
 
     def total(cells: Tensor) -> Tensor:
-        nearby = gather(leading, cells)
-        moved = exact_product(nearby, shifts.T) if nearby.is_cuda else dense(nearby, shifts, None)
-        return moved.add_(embedding_bag(cells, rows, mode="sum"))
+        return exact_product(gather(leading, cells), shifts.T).add_(embedding_bag(cells, rows, mode="sum"))
 
     return in_batches(total, table)
 
