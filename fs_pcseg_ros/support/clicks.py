@@ -73,7 +73,7 @@ def select_clicked(
     for tile in tiles(cloud.voxels):
         here = np.isin(clicked, tile.points[: tile.own])
         if here.any():
-            within = select_clicked(pipeline, pipeline.tile(encoded, tile.points), positions[here])
+            within = select_clicked(pipeline, pipeline.tile(encoded, tile.points), positions[here], like, part_only)
             selected.reshape(-1)[tile.points[within]] = True
     return selected
 
