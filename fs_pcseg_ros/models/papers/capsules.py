@@ -7,6 +7,7 @@ from .dgcnn import EDGE_WIDTH
 
 CAPSULES = 64
 CAPSULE_WIDTH = 16
+_KNOTS = 3  # random vote matrices, between which those of all capsules lie at first
 
 
 class Capsules(nn.Module):
@@ -15,7 +16,10 @@ class Capsules(nn.Module):
     def __init__(self, iterations: int) -> None:
         super().__init__()
         self.iterations = iterations
-        self.votes = nn.Parameter(0.01 * torch.randn(CAPSULES, CAPSULE_WIDTH, EDGE_WIDTH))
+        # The decoder interpolates between neighbouring capsules, so those start out alike.
+        knots = 0.01 * torch.randn(CAPSULE_WIDTH, EDGE_WIDTH, _KNOTS)
+        votes = nn.functional.interpolate(knots, CAPSULES, mode="linear", align_corners=True)
+        self.votes = nn.Parameter(votes.permute(2, 0, 1).contiguous())
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
         """Turns (B, n, 64) point features into (B, n, 16) capsule features."""

@@ -44,5 +44,5 @@ class Embedding(nn.Module):
         else:
             parts = [self.project(mixed)]
         if self.settings.capsules:
-            parts.append(self.capsules(levels[-1], blocks.valid).to(mixed.dtype))
+            parts.append((self.settings.capsule_length * self.capsules(levels[-1], blocks.valid)).to(mixed.dtype))
         return torch.cat(parts, 2)

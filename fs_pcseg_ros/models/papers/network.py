@@ -40,6 +40,9 @@ class Network(nn.Module):
             query_features = query_features.flatten(1, 2)[:, None]
         prepared = tuple(tensor.repeat_interleave(query_features.shape[1], 0) for tensor in prepared)
         logits = self.head(prepared, query_features.flatten(0, 1), queries.flatten())
+        if self.settings.own_backgrounds:
+            backgrounds, classes = logits.chunk(2, 2)
+            logits = torch.cat([backgrounds.mean(2, keepdim=True), classes], 2)
         return logits.reshape(episodes, -1, points, 1 + ways)
 
     def folded(self) -> "Network":
@@ -53,12 +56,12 @@ class Network(nn.Module):
         return self.embedding(blocks.flatten()).unflatten(0, blocks.valid.shape[:2])
 
     def _groups(self, features: Tensor, valid: Tensor, masks: Tensor, thinning: int) -> Groups:
-        """The background pools the unmarked points of every way and shot."""
+        """The backgrounds, and then the ways. A pooled background has the unmarked points of every way and shot."""
         episodes, ways, shots, points = masks.shape
-        own = (masks & valid)[:, None] & torch.eye(ways, dtype=torch.bool, device=masks.device)[..., None, None]
-        members = torch.cat([(~masks & valid)[:, None], own], 1).flatten(2)
-        sizes = valid.sum((2, 3))
-        share = members.sum(2) / torch.cat([sizes.sum(1, keepdim=True), sizes], 1)
+        of_way = valid[:, None] & torch.eye(ways, dtype=torch.bool, device=masks.device)[..., None, None]
+        of_background = of_way if self.settings.own_backgrounds else valid[:, None]
+        members = torch.cat([of_background & ~masks[:, None], of_way & masks[:, None]], 1).flatten(2)
+        share = members.sum(2) / torch.cat([of_background, of_way], 1).flatten(2).sum(2)
         # Each support block counts equally in a group's mean, however many of its points are members.
         members_in_block = members.unflatten(2, (ways * shots, points)).sum(3)
         weights = 1 / members_in_block.clamp_min(1).repeat_interleave(points, 2)

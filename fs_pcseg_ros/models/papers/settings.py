@@ -22,7 +22,11 @@ class Settings:
     attention_dropout: float = 0.1
     capsules: bool = False
     routing_iterations: int = 3
+    capsule_length: float = 1.0  # the most that a capsule's features may have
     separate_batches: bool = False  # in training, supports and queries each get batch norm statistics of their own
+
+    # An episode's background
+    own_backgrounds: bool = False  # each way's background is scored apart, and their logits are averaged
 
     # The prototype head
     distance: Literal["cosine", "euclidean"] = "cosine"
@@ -30,8 +34,10 @@ class Settings:
     # The propagation head
     prototypes: int = 100  # of each class, and of the background
     enhancement: Literal["none", "channel", "both"] = "none"
+    enhancement_scale: float = 1.0  # of what is added to the prototypes
     graph_neighbours: int = 200
     sigma: float = 1.0  # the width of the Gaussian that weights a link, in feature space
+    training_sigma: float | None = None  # takes its place in training
     alpha: float = 0.99  # the share of a node's label that comes from its neighbours
     joint_graph: bool = False  # one graph holds all of an episode's queries; a whole scene still has one for each block
 
@@ -64,6 +70,6 @@ METHODS = {
     "mpti": Settings(attention=False),
     "attmpti": Settings(),
     "capsule": Settings(dense=True, capsules=True, enhancement="both", graph_neighbours=100),
-    "scat": Settings("transformer", learners=False),
-    "3cat": Settings("transformer", learners=False, layers=("whole", "whole", "whole")),
+    "scat": Settings("transformer", learners=False, own_backgrounds=True),
+    "3cat": Settings("transformer", learners=False, own_backgrounds=True, layers=("whole", "whole", "whole")),
 }

@@ -108,3 +108,23 @@ def test_scat_finds_the_most_similar_class_before_any_training(initialisation, l
 def test_a_bad_setting_is_named(changes):
     with pytest.raises(ValueError, match=next(iter(changes))):
         Settings(**changes)
+
+
+@torch.no_grad()
+def test_scat_runs_each_way_alone_and_averages_their_backgrounds():
+    network, (blocks, masks) = network_of("scat"), episode()
+    alone = []
+    for way in range(WAYS):
+        members = [*range(way * SHOTS, (way + 1) * SHOTS), *range(WAYS * SHOTS, WAYS * SHOTS + WAYS)]
+        alone.append(network(Blocks(blocks.inputs[:, members], blocks.valid[:, members]), masks[:, way, None]))
+    backgrounds, classes = torch.stack(alone, 4).unbind(3)
+    same(network(blocks, masks), torch.cat([backgrounds.mean(3, keepdim=True), classes], 3))
+
+
+@pytest.mark.parametrize(("training", "sigma"), [(True, 3.0), (False, 1.0)])
+@torch.no_grad()
+def test_the_wider_links_serve_in_training_alone(training, sigma):
+    networks = (
+        network_of("mpti", **changes).train(training) for changes in ({"training_sigma": 3.0}, {"sigma": sigma})
+    )
+    same(*(network(*episode()) for network in networks))

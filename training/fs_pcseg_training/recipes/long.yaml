@@ -1,6 +1,6 @@
 # For a GPU, which the papers' single episodes leave idle. It sees as many of them in a sixteenth of the steps.
 extends: paper
-model: {attention_dropout: 0, sigma: 3}
+model: {attention_dropout: 0, sigma: 1, training_sigma: 3}
 normalise_encoder: true
 pretrain: {epochs: 50, batch: 64, optimiser: muon, learning_rate: 4e-3, weight_decay: 0.03, plateaus: 0, clip: 2, coarse: 0.8}
 train:
@@ -8,6 +8,8 @@ train:
    plateaus: 0, clip: 1, coarse: 0.8}
 
 models:
+  capsule:
+    model: {capsule_length: 3, enhancement_scale: 0.02}
   default:
     pretrain: {steps: 30000, batch: 12, coarse: 0}
     train: {steps: 2000, batch: 8, optimiser: adam, learning_rate: 1e-2, encoder_learning_rate: 3e-4, weight_decay: 0, coarse: 0}

@@ -32,7 +32,7 @@ class PropagationHead(Head):
         with torch.autocast(groups.valid.device.type, enabled=False):
             prototypes, exists = cluster_means(groups.features.flatten(0, 1).float(), groups.valid.flatten(0, 1), count)
             if self.enhance:
-                prototypes = self.enhance(prototypes, exists)
+                prototypes = prototypes.lerp(self.enhance(prototypes, exists), self.settings.enhancement_scale)
         return prototypes.unflatten(0, groups.share.shape), exists.unflatten(0, groups.share.shape)
 
     def forward(self, prepared: tuple[Tensor, ...], features: Tensor, blocks: Blocks) -> Tensor:
@@ -55,7 +55,8 @@ class PropagationHead(Head):
         valid = pad(torch.cat([blocks.valid, exists.flatten(1)], 1), (0, spare))
         labels = pad(torch.eye(groups, device=nodes.device).repeat_interleave(each, 0), (0, 0, points, spare))
         neighbours = -(-self.settings.graph_neighbours // blocks.thinning)
-        spread = propagate(nodes, valid, labels * valid[..., None], neighbours, self.settings.sigma, alpha)
+        sigma = (self.training and self.settings.training_sigma) or self.settings.sigma
+        spread = propagate(nodes, valid, labels * valid[..., None], neighbours, sigma, alpha)
         return spread[:, :points]
 
 
