@@ -25,7 +25,7 @@ class CloudFile:
 
     def to_metres(self, points: ArrayLike) -> np.ndarray:
         """Positions or sizes in the file's own coordinates, (..., 3), as they are in `cloud`."""
-        return np.multiply(points, self.scale)
+        return np.asarray(points) * self.scale
 
     def stored_xyz(self) -> np.ndarray:
         """The points in the file's own coordinates."""

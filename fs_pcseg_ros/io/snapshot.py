@@ -59,7 +59,8 @@ def snapshot(cloud: Cloud, labels: np.ndarray, up: np.ndarray, from_sensor: bool
 
     # Darkening what lies behind its neighbours shows the shape of a cloud that has no colour.
     logs = np.log(distance)
-    behind = sum(np.maximum(logs - np.roll(logs, step, axis), 0) for step in (-2, 2) for axis in (0, 1))
+    steps = np.stack([logs - np.roll(logs, step, axis) for step in (-2, 2) for axis in (0, 1)])
+    behind = steps.clip(0).sum(0)
     colours = np.full(3, 215) if cloud.rgb is None else cloud.rgb.reshape(-1, 3)[source]
     image = colours * (0.45 + 0.55 * np.exp(-25 * behind))[..., None] * (source >= 0)[..., None]
     return image.astype(np.uint8), labels.ravel()[source] * (source >= 0)

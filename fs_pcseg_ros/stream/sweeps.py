@@ -46,11 +46,14 @@ def merge_sweeps(cloud: Cloud, others: Sequence[Cloud]) -> Cloud:
     """
     if not others:
         return cloud
-    if cloud.pose is None or any(other.pose is None for other in others):
+    poses = [other.pose for other in others if other.pose is not None]
+    if cloud.pose is None or len(poses) < len(others):
         raise InputError("sweeps can be merged only if each has a pose")
     from_fixed = np.linalg.inv(cloud.pose)
     masks = [other.valid for other in others]
-    placed = [moved(from_fixed @ other.pose, other.xyz[valid]) for other, valid in zip(others, masks, strict=True)]
+    placed = [
+        moved(from_fixed @ pose, other.xyz[valid]) for other, pose, valid in zip(others, poses, masks, strict=True)
+    ]
 
     def joined(name: str) -> np.ndarray | None:
         own, *theirs = (getattr(sweep, name) for sweep in (cloud, *others))

@@ -50,8 +50,8 @@ def sofa(k: Kit) -> None:
         k.cushion((each * 1.05, 0.22, back), (x, d / 2 - 0.24, seat), pitch=-0.2)
     if k.maybe(0.85):
         height = seat + k.between(0.1, 0.28) - feet
-        for x in (-w - arm, w + arm):
-            part((arm, d, height), (x / 2, 0, feet))
+        for side in (-w - arm, w + arm):
+            part((arm, d, height), (side / 2, 0, feet))
 
 
 def table(k: Kit) -> None:
@@ -97,8 +97,8 @@ def _shelves(k: Kit, w: float, d: float, h: float) -> None:
         k.box((w, d, 0.025), (0, 0, z))
     if k.maybe(0.8):
         k.box((w, 0.015, h), (0, d / 2, 0))
-        for x in np.linspace(-w / 2, w / 2, max(2, round(w / 0.9) + 1)):
-            k.box((0.025, d, h), (x, 0, 0))
+        for upright in np.linspace(-w / 2, w / 2, max(2, round(w / 0.9) + 1)):
+            k.box((0.025, d, h), (upright, 0, 0))
     for z in np.arange(rows) * h / rows:
         x = -w / 2
         while (run := k.between(0.08, 0.45)) < w / 2 - x:

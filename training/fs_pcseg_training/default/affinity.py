@@ -77,7 +77,7 @@ def _as_a_real_camera(cloud: Cloud, rng: np.random.Generator) -> Cloud:
     window = int(rng.choice([1, 3, 5, 5]))
     total, count = (avg_pool2d(v, window, 1, window // 2) for v in (depth.nan_to_num(0), depth.isfinite().float()))
     blurred = torch.where((total / count - depth).abs() < rng.choice([0.005, 0.01, 0.03]), total / count, depth)
-    rgb = None if cloud.rgb is None else np.roll(cloud.rgb, rng.integers(-2, 3, 2), (0, 1))
+    rgb = None if cloud.rgb is None else np.roll(cloud.rgb, rng.integers(-2, 3, 2).tolist(), (0, 1))
     return Cloud(cloud.xyz * (blurred[0].numpy() / cloud.xyz[..., 2])[..., None], rgb, pose=cloud.pose)
 
 
