@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..runtime.device import exact_product
+from ..kernels.dense import exact_dense
 from .planes import fit_planes, moments, normals_of
 from .points import SAMPLE
 
@@ -32,11 +32,9 @@ def fit_patches(sample: Tensor, cloud_radius: float | Tensor) -> Patches:
     of_point = moments(sample.T)
     squared_lengths = of_point[4:7].sum(0)
     # |a - b|^2 < r^2 is tested as |b|^2 - 2 a.b < r^2 - |a|^2, which needs only one matrix.
-    inside = exact_product(
-        pad(-2 * sample[:_PATCHES], (0, 1), value=1), torch.cat([of_point[1:4], squared_lengths[None]])
-    )
+    inside = exact_dense(pad(-2 * sample[:_PATCHES], (0, 1), value=1), torch.cat([sample, squared_lengths[:, None]], 1))
     inside.lt_(radius**2 - squared_lengths[:_PATCHES, None])
-    sums = exact_product(of_point, inside.T)
+    sums = exact_dense(inside, of_point).T.contiguous()
     planes = fit_planes(sums, blur=1e-6)
     has_normal = (planes.breadth > _MIN_BREADTH) & (sums[0] >= _MIN_POINTS)
     flatness = torch.exp(-((planes.thickness / (_FLAT_THICKNESS * radius)) ** 2))

@@ -104,9 +104,9 @@ def _inherit_neighbours(coarse: Level, slots: Tensor) -> Tensor:
     uncles, cousins = _uncles(slots.device), _cousins(slots.device)
 
     def inherit(slot: Tensor) -> Tensor:
-        octant = slot & 7
-        beside = coarse.neighbours.index_select(0, slot >> 3).gather(1, uncles.index_select(0, octant))
-        return gather(coarse.children, beside).gather(1, cousins.index_select(0, octant))
+        parent, octant = slot[:, None] >> 3, slot[:, None] & 7
+        beside = gather(coarse.neighbours, parent).gather(1, gather(uncles, octant))
+        return gather(coarse.children, beside).gather(1, gather(cousins, octant))
 
     return in_batches(inherit, slots)
 

@@ -7,6 +7,7 @@ from functools import cache
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import layer_norm
 
 from ..geometry.chunks import in_batches
 from ..geometry.pyramid import gather
@@ -40,24 +41,27 @@ class Int8Linear(nn.Module):
 
     Args:
         floor: the least value that an input can have, as after a ReLU. It saves the bit for the sign.
-        balance: whether to even out the inputs' weights first. After a layer norm, a few inputs are far larger than
-            the rest, and those have small weights (as in SmoothQuant, Xiao et al., 2023).
+        norm_eps: if given, each row goes through a layer norm first. A few inputs are then far larger than the rest
+            and have small weights, so the norm's gains even that out (as in SmoothQuant, Xiao et al., 2023).
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor, *, floor: float | None = None, balance: bool = False) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, *, floor: float | None = None, norm_eps: float = 0) -> None:
         super().__init__()
         weight, bias = weight.detach().float(), bias.detach().float()
         norms = weight.norm(dim=0)
-        self._gains = (norms / norms.median()).clamp_min(_MIN_BALANCE).sqrt() if balance else None
+        self._gains = (norms / norms.median()).clamp_min(_MIN_BALANCE).sqrt() if norm_eps else None
+        self._norm_eps = norm_eps
+        self._middle = torch.full_like(norms, 128.5)  # As a whole row, it lets `addcmul` use vector instructions.
         self._weights = _Weights(weight if self._gains is None else weight / self._gains, _saturates())
         self._floor = floor
         self._bias = bias + (floor or 0) * self._weights.row_sums
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x if self._gains is None else x * self._gains
+        if self._gains is not None:
+            x = layer_norm(x, x.shape[-1:], self._gains, eps=self._norm_eps)
         if self._floor is None:
             step = x.abs().amax(-1, keepdim=True).clamp_min_(_TINY) / 127
-            codes, zero = _to_codes((x * (1 / step)).add_(128.5)), 128
+            codes, zero = _to_codes(torch.addcmul(self._middle, x, 1 / step)), 128
         else:
             step = (x.amax(-1, keepdim=True) - self._floor).clamp_min_(_TINY) / 255
             codes, zero = _to_codes((x * (1 / step)).add_(0.5 - self._floor / step)), 0
@@ -75,10 +79,11 @@ class Int8GatherLinear(nn.Module):
 
     def forward(self, values: Tensor, table: Tensor) -> Tensor:
         exact = values.float()
-        low, high = min(float(exact.amin()), 0), max(float(exact.amax()), _TINY)
+        least, most = exact.aminmax()
+        low, high = min(float(least), 0), max(float(most), _TINY)
         step = (high - low) / 254  # One code is spare, because zero has to fall on a code exactly.
         zero = round(-low / step)
-        codes = _to_codes((exact / step).add_(zero + 0.5))
+        codes = _to_codes(torch.add(exact.new_tensor(zero + 0.5), exact, alpha=1 / step))
         codes[0] = zero
         return in_batches(
             lambda rows: self._weights.multiply(gather(codes, rows), step, zero, self._bias, values.dtype), table

@@ -48,9 +48,9 @@ class Dinov2:
         x = linear(patches.reshape(batch, rows * columns, -1), *self._embed).to(self._residual_dtype)
         x = torch.nn.functional.pad(x, (0, 0, 1, 0)) + self._position(rows, columns)
         for qkv, mix, grow, shrink in self._layers:
-            heads = qkv(_standardise(x)).to(self.dtype).view(batch, -1, 3, _HEADS, WIDTH // _HEADS)
+            heads = qkv(x).to(self.dtype).view(batch, -1, 3, _HEADS, WIDTH // _HEADS)
             x += mix(_attend(*heads.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2).to(x.dtype))
-            x += shrink(gelu(grow(_standardise(x))))
+            x += shrink(gelu(grow(x)))
         return layer_norm(x[:, 1:].to(self.dtype), (WIDTH,), *self._norm, _EPS).view(batch, rows, columns, WIDTH)
 
     def _position(self, rows: int, columns: int) -> Tensor:
@@ -72,19 +72,19 @@ class Dinov2:
         def scaled(layer: _Affine, factors: Tensor) -> _Affine:
             return layer[0] * factors[:, None], layer[1] * factors
 
-        def layer(affine: _Affine, floor: float | None = None, balance: bool = False) -> _Layer:
+        def layer(affine: _Affine, floor: float | None = None, normed: bool = False) -> _Layer:
             if self._int8:
-                return Int8Linear(*affine, floor=floor, balance=balance)
+                return Int8Linear(*affine, floor=floor, norm_eps=_EPS if normed else 0)
             weight, bias = keep(*affine)
-            return partial(linear, weight=weight, bias=bias)
+            return partial(_normed_linear if normed else linear, weight=weight, bias=bias)
 
         def block(at: str) -> tuple[_Layer, ...]:
             qkv = read(*(f"{at}.attention.attention.{name}" for name in ("query", "key", "value")))
             query_scale = torch.tensor([(WIDTH / _HEADS) ** -0.5, 1, 1]).repeat_interleave(WIDTH)
             return (
-                layer(scaled(after(read(f"{at}.norm1"), qkv), query_scale), balance=True),
+                layer(scaled(after(read(f"{at}.norm1"), qkv), query_scale), normed=True),
                 layer(scaled(read(f"{at}.attention.output.dense"), tensors[f"{at}.layer_scale1.lambda1"])),
-                layer(after(read(f"{at}.norm2"), read(f"{at}.mlp.fc1")), balance=True),
+                layer(after(read(f"{at}.norm2"), read(f"{at}.mlp.fc1")), normed=True),
                 layer(scaled(read(f"{at}.mlp.fc2"), tensors[f"{at}.layer_scale2.lambda1"]), floor=_GELU_FLOOR),
             )
 
@@ -100,10 +100,10 @@ class Dinov2:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """The queries have been scaled already."""
-    if query.is_cpu:  # For so few tokens, two products take half the time of the fused kernel.
+    if query.dtype == torch.bfloat16:  # For so few tokens, a CPU's two products take half the fused kernel's time.
         return (query @ key.mT).softmax(-1) @ value
     return scaled_dot_product_attention(query, key, value, scale=1)
 
 
-def _standardise(x: Tensor) -> Tensor:
-    return layer_norm(x, (WIDTH,), eps=_EPS)
+def _normed_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return linear(layer_norm(x, (WIDTH,), eps=_EPS), weight, bias)

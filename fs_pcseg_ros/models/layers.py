@@ -13,8 +13,8 @@ from ..kernels.dense import dense
 class Dense(nn.Linear):
     """A linear layer that takes the faster of the CPU's libraries."""
 
-    def forward(self, values: Tensor) -> Tensor:
-        return dense(values, self.weight, self.bias)
+    def forward(self, values: Tensor, *, relu: bool = False, onto: Tensor | None = None) -> Tensor:
+        return dense(values, self.weight, self.bias, relu=relu, onto=onto)
 
 
 class GatherLinear(nn.Linear):
@@ -69,4 +69,5 @@ class Residual(nn.Module):
         self.expand = Dense(inner, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
-        return x + self.expand(self.conv(self.squeeze(self.norm(x)).relu_(), neighbours).relu_())
+        narrow = self.squeeze(self.norm(x), relu=True)
+        return self.expand(self.conv(narrow, neighbours).relu_(), onto=x)

@@ -26,7 +26,9 @@ def test_the_layers_match_their_twins(seed):
     inputs, outputs = torch.randint(20, 90, (2,)).tolist()
     values = torch.randn(300, inputs) * 10.0 ** (3 * seed - 4)
     weight, bias = torch.randn(outputs, inputs), torch.randn(outputs) * values.std()
-    assert_close(Int8Linear(weight, bias, balance=True)(values), values @ weight.T + bias)
+    assert_close(Int8Linear(weight, bias)(values), values @ weight.T + bias)
+    normed = torch.nn.functional.layer_norm(values, (inputs,), eps=1e-12)
+    assert_close(Int8Linear(weight, bias, norm_eps=1e-12)(values), normed @ weight.T + bias)
     floor = float(values.min()) / 8
     assert_close(
         Int8Linear(weight, bias, floor=floor)(values.clamp_min(floor)), values.clamp_min(floor) @ weight.T + bias

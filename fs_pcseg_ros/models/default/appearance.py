@@ -1,12 +1,9 @@
 """What a voxel looks like: the image model's features where it appears, and the colours or intensities around it."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-from ...geometry.chunks import in_batches
 from ...geometry.colour import chromaticity_and_brightness
 from ...geometry.constants import octants, per_device
 from ...geometry.prepare import Prepared
@@ -23,18 +20,15 @@ def sample_patches(patches: Tensor, image: Tensor, uv: Tensor, weight: Tensor) -
     The other arguments are the fields of `Views`.
     """
     table = normalize(patches.flatten(0, 2), dim=1)
-    return in_batches(partial(_interpolate, table, *patches.shape[1:3]), image, uv, weight, scale=0.25)
-
-
-def _interpolate(table: Tensor, rows: int, columns: int, image: Tensor, uv: Tensor, clarity: Tensor) -> Tensor:
+    _, rows, columns, _ = patches.shape
     uv = uv.nan_to_num(0)
     x = (uv[..., :1] * columns - 0.5).clamp(0, columns - 1.001)
     y = (uv[..., 1:] * rows - 0.5).clamp(0, rows - 1.001)
     _, down, right = octants(x.device)[:4].T
     index = (image[..., None] * rows + y.long() + down) * columns + x.long() + right
-    weight = clarity[..., None] * (1 - (x.frac() - right).abs()) * (1 - (y.frac() - down).abs())
-    mixed = embedding_bag(index.flatten(1), table, mode="sum", per_sample_weights=weight.flatten(1).to(table.dtype))
-    return normalize(mixed, dim=1, eps=1e-4)
+    shares = weight[..., None] * (1 - (x.frac() - right).abs()) * (1 - (y.frac() - down).abs())
+    mixed = embedding_bag(index.flatten(1), table, mode="sum", per_sample_weights=shares.flatten(1).to(table.dtype))
+    return mixed.mul_(1 / mixed.norm(dim=1, keepdim=True).clamp_min_(1e-4))
 
 
 def colour_features(rgb: Tensor, pyramid: Pyramid, dtype: torch.dtype) -> Tensor:

@@ -11,7 +11,7 @@ from ...geometry.constants import around, octants, per_device
 from ...geometry.planes import Planes, apply, fit_planes, moments
 from ...geometry.prepare import Prepared
 from ...geometry.pyramid import Level, Pyramid, gather
-from ...runtime.device import exact_product
+from ...kernels.dense import exact_dense
 
 CHANNELS = 32
 FACING = slice(12, 18)  # the channels that hold n n^T, for the normal n
@@ -25,9 +25,9 @@ def describe(pyramid: Pyramid, centroids: Tensor, top: Tensor, voxel_size: Tenso
     device, sizes = centroids.device, [len(level.cells) for level in pyramid]
     own = [_own_moments(centroids, pyramid[0])]
     for level in pyramid[1:]:
-        own.append(_sum_moments(own[-1], level.children, _from_children(device)).T * _halving(device))
+        own.append(_sum_moments(own[-1], level.children, _from_children(device)).mul_(_halving(device)))
     boxes = [_sum_moments(m, level.neighbours, _from_around(device)) for m, level in zip(own, pyramid, strict=True)]
-    box, offset = torch.cat([b.T for b in boxes], 1), _centroid(torch.cat([m[:4] for m in own], 1))
+    box, offset = torch.cat([b.T for b in boxes], 1), _centroid(torch.cat([m[:, :4].T for m in own], 1))
 
     starts = [0, *accumulate(sizes)]
     coarsest = torch.arange(starts[-2], starts[-1], device=device)  # these are their own parents
@@ -78,7 +78,8 @@ def voxel_planes(cloud: Prepared) -> Planes:
 
 
 def _own_moments(centroids: Tensor, fine: Level) -> Tensor:
-    return moments((centroids - fine.cells - 0.5).T.contiguous()) * (fine.parent > 0).float()
+    """(n, 10): the moments of each voxel's centroid about its centre."""
+    return moments((centroids - fine.cells - 0.5).T.contiguous()).mul_((fine.parent > 0).float()).T.contiguous()
 
 
 def _columns(values: Tensor, index: Tensor) -> Tensor:
@@ -94,16 +95,16 @@ def _centroid(sums: Tensor) -> Tensor:
     return sums[1:4] / sums[:1].clamp_min(1)
 
 
-def _sum_moments(sums: Tensor, table: Tensor, shifts: Tensor) -> Tensor:
+def _sum_moments(rows: Tensor, table: Tensor, shifts: Tensor) -> Tensor:
     """(n, 10): the moments of the cells that each row of `table` names, about that row's own centre.
 
     Moments are kept about each cell's centre, where float32 resolves them. Moving them to another centre adds a
     linear function of their first four.
     """
-    rows, leading = sums.T.contiguous(), sums[:4].T.contiguous()
+    leading = rows[:, :4].contiguous()
 
     def total(cells: Tensor) -> Tensor:
-        return exact_product(gather(leading, cells), shifts.T).add_(embedding_bag(cells, rows, mode="sum"))
+        return exact_dense(gather(leading, cells), shifts).add_(embedding_bag(cells, rows, mode="sum"))
 
     return in_batches(total, table)
 
@@ -128,4 +129,4 @@ def _from_around() -> Tensor:
 
 @per_device
 def _halving() -> Tensor:
-    return moments(torch.full((3, 1), 0.5))
+    return moments(torch.full((3, 1), 0.5)).T
