@@ -40,7 +40,7 @@ def test_the_weights_are_small():
 
 def test_the_node_needs_no_viewer_kernels_or_training():
     pytest.importorskip("rclpy")
-    absent = "open3d", "triton", "fs_pcseg_training", "tensorboard", "pydantic"
+    absent = "embreex", "open3d", "triton", "fs_pcseg_training", "tensorboard", "pydantic"
     assert not set(absent) & imported_by("import fs_pcseg_ros.ros.node, fs_pcseg_ros as f; f.Segmenter().warm_up()")
     assert not [path for path in (ROOT / "fs_pcseg_ros").rglob("*.py") if "torch.distributed" in path.read_text()]
 

@@ -20,7 +20,7 @@ from ..runtime.device import describe_device
 from .example import SupportInfo
 from .store import FEATURES, Store, write_private
 
-FEATURES_VERSION = 3  # raise it with any change to how an example's features are computed
+FEATURES_VERSION = 4  # raise it with any change to how an example's features are computed
 
 _log = logging.getLogger(__name__)
 

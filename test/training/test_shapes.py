@@ -18,7 +18,7 @@ from fs_pcseg_ros.scenes.kit import Dice
 from fs_pcseg_ros.scenes.sensors import depth_camera, look_at
 from fs_pcseg_ros.scenes.world import Thing, World
 
-pytest.importorskip("open3d")
+pytest.importorskip("embreex")
 
 # A wedge whose ridge is at the top of its front, which is +y and +z in these files.
 WEDGE = "v 0 0 0\nv 4 0 0\nv 0 0 2\nv 4 0 2\nv 0 1 2\nv 4 1 2\nvt 0 0\ng part\n"
@@ -81,7 +81,7 @@ def test_a_mesh_of_a_box_looks_like_the_primitive(seed):
 
 
 def test_models_of_no_category_are_kinds_of_their_own_and_riders_are_cyclists(library):
-    how, dice = replace(load_recipe("shapes", "default").generate, shapes=1.0), Dice(np.random.default_rng(0))
+    how, dice = replace(load_recipe("long", "default").generate, shapes=1.0), Dice(np.random.default_rng(0))
     kinds = [Kind("street", "lidar", 1, (0.16,), 1), Kind("office", "scan", 1, (0.04,), 1)] * 3
     found = {labels_of(how)[number] for kind in kinds for number in np.unique(new_scene(kind, dice, how).category)}
     assert {"cyclist", "old barrow", "chair", "person"} <= found

@@ -9,7 +9,7 @@ import pytest
 import torch
 from fs_pcseg_training import loop, optimisers
 from fs_pcseg_training.data.episodes import Episodes
-from fs_pcseg_training.default import background, examples, training
+from fs_pcseg_training.default import background, examples, narrowing, training
 from helpers import colourless, iou
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training_helpers import QUICK, run, toy_room
@@ -160,3 +160,15 @@ def test_the_default_model_is_fine_tuned_and_keeps_what_it_knew(brief_default, t
     segmenter = Segmenter(model=path, device="cpu")
     segmenter.add_support("chair", colourless(lesson), lesson.mask("chair"), exhaustive=True)
     assert iou(segmenter.segment(colourless(query)).mask("chair"), query.mask("chair")) > 0.5
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="Muon needs torch 2.9")
+def test_a_narrowed_head_keeps_what_the_wider_one_knew(brief_default, monkeypatch, lesson, tmp_path):
+    monkeypatch.setattr(training, "_IMITATED", 8)
+    monkeypatch.setattr(narrowing, "_STEPS", 400)
+    path, options = tmp_path / "model.safetensors", ("--set", "head_width=48", "--set", "pretrain.learning_rate=1e-6")
+    assert run("pretrain", "--from", "default", "--output", path, "--steps", 1, *options, "--device", "cpu") == 0
+    assert Checkpoint.load(path).tensors["head.2.weight"].shape == (48, 48)
+    pipelines = [Segmenter(model=model, device="cpu").pipeline for model in ("default", path)]
+    wide, narrow = (each.features(each.prepare(colourless(lesson))).parts[0].float() for each in pipelines)
+    assert (wide * narrow).sum(1).mean() > 0.7

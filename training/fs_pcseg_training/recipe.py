@@ -74,8 +74,9 @@ class Generation:
 
     sweeps: Share = 0.0  # more lidar sweeps, at fine scales
     streets: Share = 0.0  # more lidar sweeps of streets
-    roadsides: Share = 0.0  # streets whose sides are crowded
+    roadsides: Share = 0.0  # streets with side roads, crowded sides and dense bushes
     windows: Share = 0.0  # sweeps whose rays pass through cars' windows
+    close_ups: Share = 0.0  # camera frames of rooms that are taken from beside the furniture
     cut_outs: Share = 0.05  # single things, with no surroundings
     shapes: Share = 0.0  # things that are models of real ones, in the categories that have such models
     piles: Share = 0.0  # tables on which the goods touch and lean on each other
@@ -83,6 +84,7 @@ class Generation:
     scored_voxels: PositiveInt = 2048  # of each example, at most
     showings: PositiveInt = 2  # of each example, some time apart. Making one takes as long as learning from it
     apart: tuple[str, ...] = ()  # categories whose families are dissolved, so that their members are told apart
+    relabel: tuple[tuple[str, str], ...] = ()  # labels, each with a pattern for the names of the models that get it
     without: tuple[str, ...] = ()  # categories that are taken out of every scene, to be tested as unseen
 
     def __post_init__(self) -> None:
@@ -103,6 +105,7 @@ class Recipe:
     train: Schedule = Schedule()
     episodes: EpisodeRules = EpisodeRules()
     episode_weight: NonNegativeFloat = 0.0  # of the default model's few-shot loss, beside 1 for naming categories
+    head_width: PositiveInt | None = None  # of the default model. One that it starts from is narrowed to this
     augment: Augmentation = Augmentation()
     generate: Generation = Generation()
 

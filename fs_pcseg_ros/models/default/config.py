@@ -14,6 +14,7 @@ class Blend:
     threshold: float  # the score above which a voxel is of the class
     least_score: float  # a class is scaled up until its own examples score this, on average
     narrow: float = 0.0  # taken from the threshold of a class that has only seen single objects, and not all of a kind
+    ridge_decay: float = 0.0  # the ridge of appearance is divided by this power of the number of exhaustive examples
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class MatcherConfig:
     # A scan has all of the shape, but its images are only rendered from its points.
     tabletop: Blend = Blend((0.9, 2.0, 1.5), ridge=3.5e-3, threshold=0.41, least_score=0.8)
     depth_view: Blend = Blend((0.65, 2.0, 0.4), ridge=0.014, threshold=0.42, least_score=0.85, narrow=0.045)
-    scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39, least_score=0.75, narrow=0.035)
+    scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39, least_score=0.75, narrow=0.035, ridge_decay=1.25)
     shape_only: Blend = Blend((1.0,), ridge=6e-3, threshold=0.48, least_score=0.72)
     with_intensity: Blend = Blend((1.0, 0.8), ridge=6e-3, threshold=0.48, least_score=0.72)
     adaptation: AdaptationConfig = AdaptationConfig()
@@ -73,6 +74,9 @@ class MatcherConfig:
 
     many_shots: float = 0.1  # added to the threshold as exhaustive examples accumulate, and the class scores higher
     other_sensor: float = 0.07  # taken from the threshold where only one of query and examples is a camera's
+    # In a sweep, a voxel must also resemble the mean of a class's exhaustive examples. Those do so by 1, on average.
+    least_resemblance: float = 0.7
+    resemblance_gain: float = 0.7  # the most margin that each further unit of it allows
     saturation: float = 0.2  # of a score's margin, so that no voxel outvotes the rest of its surface
 
     # With these two, the logit of a margin is that of the share of such points that really are of the class.

@@ -27,7 +27,7 @@ from .smoothing import Links, Smoother, Surface
 from .views import BATCH, Views, is_one_image, take_views
 
 _CPU_IMAGES = 6  # A CPU takes so many at once. More would be no faster, and would take more memory.
-_BUCKET_BITS = 4  # Padding then adds at most an eighth to a level.
+_BUCKET_BITS = 5  # Padding then adds at most a sixteenth to a level.
 
 
 class ImageModelSource(NamedTuple):
@@ -103,6 +103,10 @@ class Encoder:
             inputs = *_padded((voxels.centroids, rgb), rows[0]), voxels.top, voxels.top.new_full((), voxels.size)
             shape, parent, children, links = graphs.run(self._shape, [*map(_padded, pyramid, rows)], *inputs)
         return shape[: len(voxels)], Surface(parent, children, links, graphs)
+
+    def shape_as_in(self, staged: Prepared, voxels: int) -> Tensor:
+        """The shape features of a cloud's voxels, in another cloud that was staged from them."""
+        return self.shape_features(staged)[0][staged.voxels.of_point[:voxels]]
 
     def _shape(
         self, pyramid: Pyramid, centroids: Tensor, rgb: Tensor, top: Tensor, voxel_size: Tensor

@@ -30,8 +30,8 @@ class _Linear(NamedTuple):
 
 
 def _product(rows: Tensor, weight: Tensor) -> Tensor:
-    """`rows @ weight.T`, on a CPU in whole chunks. oneDNN compiles a kernel for each shape, and keeps a thousand."""
-    if not rows.is_cpu:
+    """`rows @ weight.T`, in whole chunks for bfloat16. For that, oneDNN compiles a kernel for each shape."""
+    if rows.dtype != torch.bfloat16:
         return rows @ weight.T
     *whole, rest = rows.split(CHUNK)
     return torch.cat([chunk @ weight.T for chunk in (*whole, pad_rows(rest, CHUNK))])[: len(rows)]
@@ -66,6 +66,7 @@ class Matcher:
         shots = shape_weights.new_tensor([1 if is_amended(c) else sum(not s.negative for s in c) for c in classes])
         self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))
         self._by_shape = self._linear([shape_weights], config.shape_only.threshold)
+        self._resemblance = self._limit_by_resemblance()
 
         self._regressions: dict[str, Regression] = {}  # of the examples that have more than shape
         earlier = previous._regressions if previous else {}
@@ -76,8 +77,7 @@ class Matcher:
         if any(s.has_intensity and not s.negative for supports in classes for s in supports):
             blend = config.with_intensity
             share, (parts,) = self._solve_beyond_shape("has_intensity", [blend], earlier)
-            threshold = share * blend.threshold + (1 - share) * config.shape_only.threshold
-            self._by_intensity = self._linear(parts, threshold)
+            self._by_intensity = self._linear(parts, self._beside_shape(blend.threshold, share))
 
     def __call__(self, features: Features, scene: SceneStats) -> Tensor:
         """(V, classes) logits against the background's 0."""
@@ -91,6 +91,8 @@ class Matcher:
         margins = linear(features.parts)
         if features.unlit is not None and self._by_colour:
             margins = torch.where(features.unlit[:, None], self._by_shape(features.parts), margins)
+        if scene.kind is SceneKind.SWEEP and self._resemblance:
+            margins = margins.minimum(self._resemblance(features.parts))
         smoothed = self._smoothed(margins, features)
         if scene.kind is SceneKind.SCAN:
             weights, share = adapted_maps(features.parts, config.saturation * smoothed, blend, config.adaptation)
@@ -115,9 +117,27 @@ class Matcher:
         for blend, parts in zip(blends, weights, strict=True):
             for one_view in (False, True):
                 foreign = share.new_tensor([all(s.one_view != one_view for s in each) for each in self._classes])
-                threshold = share * (blend.threshold - config.other_sensor * foreign - blend.narrow * narrow)
-                threshold += (1 - share) * config.shape_only.threshold
-                self._by_colour[blend, one_view] = self._linear(parts, threshold)
+                threshold = blend.threshold - config.other_sensor * foreign - blend.narrow * narrow
+                self._by_colour[blend, one_view] = self._linear(parts, self._beside_shape(threshold, share))
+
+    def _beside_shape(self, threshold: Tensor | float, share: Tensor) -> Tensor:
+        """The threshold of a map that has this share of one regression, and the rest from that on shape."""
+        return share * threshold + (1 - share) * self._config.shape_only.threshold
+
+    def _limit_by_resemblance(self) -> _Linear | None:
+        """The highest margin that a voxel may have, given how much its shape resembles the mean of each class.
+
+        A sweep shows few kinds of thing. A regression that has seen only cars, road and grass takes a hedge for a car,
+        just because it is so unlike the ground. A single object says too little of its kind to set such a limit.
+        """
+        config, means = self._config, self._shape.means
+        limited = [any(s.exhaustive and not s.negative for s in supports) for supports in self._classes]
+        if not any(limited):
+            return None
+        gain = config.resemblance_gain / config.saturation
+        weights = gain * means / means.square().sum(1, keepdim=True).clamp_min(1e-3)
+        bias = means.new_tensor([[-gain * config.least_resemblance if each else torch.inf for each in limited]])
+        return _Linear((weights.to(self._classes[0][0].marked[0].dtype),), bias)
 
     def _solve_beyond_shape(
         self, trait: Literal["coloured", "has_intensity"], blends: list[Blend], earlier: Mapping[str, Regression]

@@ -71,8 +71,7 @@ class DefaultModel:
             others = warped(cloud.voxels)
         else:
             others = []  # A table's things are told by their size, and a lidar's are too sparse to voxelise twice.
-        versions = [self.shape_features(other)[other.voxels.of_point[: len(shape)]] for other in others]
-        shape = _interleave([shape, *versions])
+        shape = _interleave([shape, *(self._encoder.shape_as_in(other, len(shape)) for other in others)])
         if features.unlit is not None and share[features.unlit].sum() > share.sum() / 2:
             looks = []  # it was taught in the dark, and would otherwise be a class of black things
         if looks and features.coloured and one_view:

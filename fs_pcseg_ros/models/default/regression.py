@@ -58,6 +58,7 @@ class Regression:
         if previous:
             self._moments.update((key, kept) for key, kept in previous._moments.items() if key[0] in self._classes)
 
+        self.means = torch.stack([entry.mean for entry in entries])  # (classes, channels)
         maps = []
         for entry, first, rivals in zip(entries, firsts, self._rivals(entries), strict=True):
             gain = 1 if first is entry else config.added_gain
@@ -85,7 +86,7 @@ class Regression:
 
     def _rivals(self, entries: list[_Class]) -> list[list[_Class]]:
         """For each class, the other classes whose means are the most like its own."""
-        means = normalize(torch.stack([entry.mean for entry in entries]), dim=1)
+        means = normalize(self.means, dim=1)
         (similarity,) = download((means @ means.T).fill_diagonal_(-2))
         count = min(self._config.rivals, len(entries) - 1)
         return [[entries[i] for i in sorted(np.argsort(-row, kind="stable")[:count])] for row in similarity]
@@ -103,9 +104,9 @@ class Regression:
         against += [self._correction(entry, support) for support in entry.supports if support.negative]
         columns = []
         for blend in self._blends:
-            scale = self._scale(entry.supports[0], blend)
+            scale = _by_channel(entry.supports[0], unit_weights(blend.weights))
             system = own * scale[:, None] * scale
-            system.diagonal().add_(blend.ridge)
+            system.diagonal().add_(_ridges(entry.supports, blend))
             mean = scale * entry.mean
             column = solve(system, positive * mean)
             wanted = (config.kept_score * column @ mean).clamp_min(blend.least_score)
@@ -133,13 +134,20 @@ class Regression:
             self._moments.popitem(last=False)
         return moment
 
-    def _scale(self, example: Support, blend: Blend) -> Tensor:
-        """The factor of each channel under a blend."""
-        parts = zip(example.marked, unit_weights(blend.weights), strict=False)
-        return torch.cat([part.new_full(part.shape[1:], weight, dtype=torch.float32) for part, weight in parts])
-
     def _rows(self, side: Rows) -> Tensor:
         return torch.cat(side[: self._parts], 1).float()
+
+
+def _ridges(supports: Sequence[Support], blend: Blend) -> Tensor:
+    """Each channel's ridge. One room's fine details of appearance are its own, but those of several are the class's."""
+    examples = max(1, sum(support.exhaustive and not support.negative for support in supports))
+    shape, appearance, colour = blend.ridge, blend.ridge / examples**blend.ridge_decay, blend.ridge
+    return _by_channel(supports[0], (shape, appearance, colour)[: len(blend.weights)])
+
+
+def _by_channel(example: Support, by_part: Sequence[float]) -> Tensor:
+    parts = zip(example.marked, by_part, strict=False)
+    return torch.cat([part.new_full(part.shape[1:], value, dtype=torch.float32) for part, value in parts])
 
 
 def is_amended(supports: Sequence[Support]) -> bool:

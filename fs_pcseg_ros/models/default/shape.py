@@ -36,7 +36,7 @@ class _Stage(nn.Module):
         self.up = nn.ModuleList(Residual(width, inner) for _ in range(up_blocks))
 
     def descend(self, finer: Tensor, described: Tensor, level: Level) -> Tensor:
-        return _through(self.down, self.pool(finer, level.children) + self.read(described), level)
+        return _through(self.down, self.read(described, onto=self.pool(finer, level.children)), level)
 
     def ascend(self, x: Tensor, level: Level) -> Tensor:
         return _through(self.up, x, level)
@@ -46,6 +46,10 @@ def _through(blocks: nn.ModuleList, x: Tensor, level: Level) -> Tensor:
     for block in blocks:
         x = block(x, level.neighbours)
     return x
+
+
+def _unit(features: Tensor) -> Tensor:
+    return features * (1 / features.norm(dim=1, keepdim=True).clamp_min(1e-4))
 
 
 class ShapeNet(nn.Module):
@@ -69,6 +73,36 @@ class ShapeNet(nn.Module):
 
     def forward(self, pyramid: Pyramid, descriptors: list[Tensor], rows: Tensor | None = None) -> Tensor:
         """(voxels, features), or only the given `rows` of that."""
+        if rows is not None:
+            return _unit(self.head(self.head_inputs(pyramid, descriptors, rows)))
+        near, far = self._cell_features(pyramid, descriptors)
+
+        # A voxel's context is that of its cell, so that part of the head's first layer is computed once for each cell.
+        first = cast(nn.Linear, self.head[0])
+        of_descriptors, of_context = (part.contiguous() for part in first.weight.tensor_split([CHANNELS], 1))
+
+        def read_context(cells: Tensor, parent: Tensor) -> Tensor:
+            return dense(self._context(cells, far, parent), of_context, first.bias)
+
+        def point_network(described: Tensor, parent: Tensor) -> Tensor:
+            hidden = dense(described, of_descriptors, None, onto=gather(contexts, parent[:, None]))
+            return _unit(self.head[1:](hidden).to(described.dtype))
+
+        contexts = in_batches(read_context, near, pyramid[1].parent)
+        return in_batches(point_network, descriptors[0], pyramid[0].parent)
+
+    def head_inputs(self, pyramid: Pyramid, descriptors: list[Tensor], rows: Tensor) -> Tensor:
+        """What the head reads for these voxels: their descriptors, and their cells' context."""
+        near, far = self._cell_features(pyramid, descriptors)
+        cells = pyramid[0].parent[rows]
+        context = self._context(gather(near, cells[:, None]), far, pyramid[1].parent[cells])
+        return torch.cat([descriptors[0][rows], context], 1)
+
+    def _context(self, near: Tensor, far: Tensor, parent: Tensor) -> Tensor:
+        return self.norm(torch.cat([near, gather(far, parent[:, None])], 1))
+
+    def _cell_features(self, pyramid: Pyramid, descriptors: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Run the U-Net, and return its two finest levels."""
         stages = cast(list[_Stage], list(self.stages))
         x, skips = descriptors[0], []
         for stage, level, described in zip(stages, pyramid[1:], descriptors[1:], strict=True):
@@ -76,25 +110,9 @@ class ShapeNet(nn.Module):
             skips.append(x)
         for depth in reversed(range(len(self.unpool))):
             level = pyramid[depth + 1]
-            context = self.unpool[depth](skips[depth + 1]).index_select(0, level.parent)
+            context = gather(self.unpool[depth](skips[depth + 1]), level.parent[:, None])
             skips[depth] = stages[depth].ascend(skips[depth] + context, level)
-
-        # A voxel's context is that of its cell, so that part of the head's first layer is computed once for each cell.
-        first = cast(nn.Linear, self.head[0])
-        of_descriptors, of_context = (part.contiguous() for part in first.weight.tensor_split([CHANNELS], 1))
-
-        def read_context(near: Tensor, parent: Tensor) -> Tensor:
-            context = self.norm(torch.cat([near, gather(skips[1], parent[:, None])], 1))
-            return dense(context, of_context, first.bias)
-
-        def point_network(described: Tensor, parent: Tensor) -> Tensor:
-            hidden = dense(described, of_descriptors, None).add_(gather(contexts, parent[:, None]))
-            features = self.head[1:](hidden).to(described.dtype)
-            return nn.functional.normalize(features, dim=1, eps=1e-4)
-
-        contexts = in_batches(read_context, skips[0], pyramid[1].parent)
-        chosen = slice(None) if rows is None else rows
-        return in_batches(point_network, descriptors[0][chosen], pyramid[0].parent[chosen])
+        return skips[0], skips[1]
 
     def quantise(self) -> None:
         """Make the convolutions multiply integers, for inference on a CPU. They are most of the network's work."""

@@ -47,6 +47,27 @@ def through_windows(sweep: Scene, dice: Dice) -> Scene:
     return _with_points(sweep, xyz)
 
 
+def into_foliage(sweep: Scene, dice: Dice) -> Scene:
+    """Rays get some way into even the densest bush, and farther in some patches of it than in others."""
+    xyz, rng = sweep.cloud.xyz.copy(), dice.rng
+    for instance in np.unique(sweep.instance[sweep.mask("bush")]):
+        on_bush = sweep.instance == instance
+        points = xyz[on_bush]
+        patches = np.sin(points @ rng.normal(0, dice.between(1.5, 6), (3, 4))).mean(1) * dice.between(0.05, 0.4)
+        beyond = patches + rng.exponential(dice.between(0.015, 0.12), len(points))
+        xyz[on_bush] = points * (1 + beyond / np.linalg.norm(points, axis=1))[:, None]
+    return _with_points(sweep, xyz)
+
+
+def miscalibrated(sweep: Scene, dice: Dice) -> Scene:
+    """Each beam of a spinning lidar has its own small errors of range and elevation, so flat ground has ridges."""
+    xyz, beams = sweep.cloud.xyz, (len(sweep.cloud.xyz), 1, 1)
+    ranges = np.linalg.norm(xyz, axis=2, keepdims=True)
+    xyz = xyz * (1 + dice.rng.normal(0, dice.between(0, 0.025), beams) / ranges)
+    xyz[..., 2:] += ranges * dice.rng.normal(0, dice.between(0, 6e-4), beams)
+    return _with_points(sweep, xyz.astype(np.float32))
+
+
 def reconstructed(xyz: np.ndarray, width: float, dice: Dice) -> np.ndarray:
     """Round the edges off and fuse thin parts, as a mesh from a volume with cells of this `width` does."""
     moved = xyz.copy()

@@ -11,8 +11,10 @@ from fs_pcseg_ros.scenes.places.tabletop import pile
 from fs_pcseg_ros.scenes.world import World
 
 from ..recipe import Generation
-from .artefacts import covered_part, reconstructed, through_windows, with_fewer_beams, with_mixed_pixels
+from . import artefacts
+from .close_ups import close_up
 from .roadsides import crowd_roadsides
+from .roadways import vary_ground
 from .shapes.extras import add_extras
 from .shapes.stock import full_stock, label_of
 
@@ -65,38 +67,45 @@ def draw_kind(dice: Dice, how: Generation) -> Kind:
 
 def labels_of(how: Generation) -> Sequence[str]:
     """The names of the categories in such scenes. The generator's own come first."""
-    return full_stock(how.shapes).labels if how.shapes else CATEGORIES
+    return full_stock(how.shapes, how.relabel).labels if how.shapes else CATEGORIES
 
 
 def new_scene(kind: Kind, dice: Dice, how: Generation, colour: bool = False) -> Labelled:
     width = 256 if kind.place == "tabletop" else dice.pick(192, 256)
     world = _new_world(kind.place, np.random.default_rng(dice.rng.integers(2**32, 2**62)), how)
-    scene = observe(world, kind.place, kind.sensor, colour=colour, width=width)
+    if kind.sensor == "camera" and kind.place in ("office", "home") and how.close_ups and dice.maybe(how.close_ups):
+        scene = close_up(world, width, colour)
+    else:
+        scene = observe(world, kind.place, kind.sensor, colour=colour, width=width)
     if kind.sensor == "lidar" and how.windows and dice.maybe(how.windows):
-        scene = through_windows(scene, dice)
+        scene = artefacts.through_windows(scene, dice)
+    if kind.sensor == "lidar" and how.roadsides:
+        scene = artefacts.miscalibrated(artefacts.into_foliage(scene, dice), dice)
     flawed = bool(how.artefacts) and dice.maybe(how.artefacts)
     if flawed and kind.sensor == "camera":
-        scene = with_mixed_pixels(scene, dice)
+        scene = artefacts.with_mixed_pixels(scene, dice)
     if flawed and kind.sensor == "lidar" and dice.maybe(0.5):
-        scene = with_fewer_beams(scene)
+        scene = artefacts.with_fewer_beams(scene)
 
     labels = labels_of(how)
     category = np.array([0, *(labels.index(label_of(thing)) for thing in world.things)])[scene.instance]
     valid = scene.cloud.valid & ~np.isin(category, [labels.index(name) for name in how.without])
     if flawed and kind.sensor == "scan" and dice.maybe(0.6):
-        valid &= covered_part(scene.cloud.xyz, dice)
+        valid &= artefacts.covered_part(scene.cloud.xyz, dice)
     pose, rgb = scene.cloud.pose, scene.cloud.rgb
     xyz = scene.cloud.xyz[valid] if pose is None else scene.cloud.xyz[valid] @ pose[:3, :3].T.astype(np.float32)
     if flawed and kind.sensor == "scan":
-        xyz = reconstructed(xyz, kind.voxel_sizes[0] * dice.between(0.8, 1.6), dice)
+        xyz = artefacts.reconstructed(xyz, kind.voxel_sizes[0] * dice.between(0.8, 1.6), dice)
     return Labelled(xyz, category[valid], scene.instance[valid], None if rgb is None else rgb[valid])
 
 
 def _new_world(place: Place, rng: np.random.Generator, how: Generation) -> World:
     build = pile if place == "tabletop" and how.piles and rng.random() < how.piles else PLACES[place]
-    world = build(rng, full_stock(how.shapes)) if how.shapes else build(rng)
-    if how.shapes:
-        add_extras(world, place, full_stock(how.shapes))
+    stock = full_stock(how.shapes, how.relabel) if how.shapes else None
+    world = build(rng, stock) if stock else build(rng)
+    if stock:
+        add_extras(world, place, stock)
     if place == "street" and how.roadsides and world.maybe(how.roadsides):
+        vary_ground(world)
         crowd_roadsides(world)
     return world

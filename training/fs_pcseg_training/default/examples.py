@@ -1,6 +1,6 @@
 """Endless streams of training examples, made by the path that inference takes."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from fs_pcseg_ros.cloud import Cloud
 from fs_pcseg_ros.errors import InputError
-from fs_pcseg_ros.geometry.chunks import CHUNK, bucket
+from fs_pcseg_ros.geometry.chunks import CHUNK, bucket, pad_rows
 from fs_pcseg_ros.geometry.points import Points
 from fs_pcseg_ros.geometry.prepare import prepare
 from fs_pcseg_ros.geometry.pyramid import Level, Pyramid, build_pyramid, pad_pyramid
@@ -24,11 +24,10 @@ from ..data.dataset import Dataset
 from ..data.mixture import Kind, Labelled, draw_kind, new_scene
 from ..data.roughen import roughen
 from ..recipe import Generation
-from .episodes import Truth, draw_lessons
+from .episodes import Lessons, Truth, truth_of
 
-_POOL = 40  # scenes of a kind that are in use at once
-_WAITING = 100  # examples that all workers together hold for their further showings
-_LEAST_WAITING = 4  # of one worker
+_POOL = 24  # draws of a kind's scenes that wait for their turn
+_APART = 16  # new examples that a worker makes between two showings of one
 _MOST_VOXELS = 20 * CHUNK  # larger scenes are cropped: more of the same floor teaches little
 _MOST_FAILURES = 200
 
@@ -40,8 +39,8 @@ class Example(NamedTuple):
 
     pyramid: Pyramid
     descriptors: list[Tensor]
-    rows: Tensor  # the voxels that are scored, with rare categories favoured
-    truths: list[Truth]  # of each scene's share of those
+    rows: Tensor  # (scenes, rows) the voxels that are scored, with rare categories favoured
+    truth: Truth
 
     def to(self, device: torch.device) -> "Example":
         return map_leaves(lambda tensor: tensor.to(device, non_blocking=True), self)
@@ -51,7 +50,7 @@ def side_by_side(examples: list[Example]) -> Example:
     """Join examples, so that one pass of the network serves them all. A single scene leaves a GPU mostly idle."""
     if len(examples) == 1:
         return examples[0]
-    sizes = np.array([[len(level.cells) for level in example.pyramid] for example in examples])
+    sizes = np.array([[len(level.parent) for level in example.pyramid] for example in examples])
     starts = np.pad(sizes.cumsum(0) - sizes, ((0, 0), (1, 1)))  # The outermost tables name only the null row.
 
     def shifted(table: Tensor, start: int) -> Tensor:
@@ -68,8 +67,13 @@ def side_by_side(examples: list[Example]) -> Example:
         pyramid=[Level(*map(torch.cat, zip(*pieces, strict=True))) for pieces in levels],
         descriptors=[torch.cat(each) for each in zip(*(example.descriptors for example in examples), strict=True)],
         rows=torch.cat([example.rows + first[1] for example, first in placed]),
-        truths=[truth for example in examples for truth in example.truths],
+        truth=joined_truth([example.truth for example in examples]),
     )
+
+
+def joined_truth(truths: list[Truth]) -> Truth:
+    categories, areas, lessons = zip(*truths, strict=True)
+    return Truth(torch.cat(categories), torch.cat(areas), Lessons(*map(torch.cat, zip(*lessons, strict=True))))
 
 
 def generated_scenes(how: Generation, dice: Dice) -> Iterator[tuple[Labelled, float]]:
@@ -77,7 +81,7 @@ def generated_scenes(how: Generation, dice: Dice) -> Iterator[tuple[Labelled, fl
     while True:
         kind = draw_kind(dice, how)
         pool = pools[kind]
-        while len(pool) < (1 if kind.reuse == 1 else _POOL):
+        if len(pool) < (1 if kind.reuse == 1 else _POOL):
             pool += [new_scene(kind, dice, how)] * kind.reuse
         scene = pool.pop(dice.count(0, len(pool) - 1))
         if len(scene.xyz) > 500:
@@ -109,19 +113,16 @@ class Examples(IterableDataset[Example]):
     def __iter__(self) -> Iterator[Example]:
         worker = get_worker_info()
         dice = Dice(np.random.default_rng([*self.seed, worker.id if worker else 0]))
-        waiting: list[Example] = []
-        most_waiting = max(_LEAST_WAITING, _WAITING // (worker.num_workers if worker else 1))
+        shown: deque[Example] = deque(maxlen=1 + (self.how.showings - 1) * _APART)
         failures = 0
         for scene, voxel_size in self.scenes(dice):
             if (example := self._example(scene, voxel_size, dice)) is None:
                 if (failures := failures + 1) == _MOST_FAILURES:
                     raise InputError("the scenes have too few points of the training classes to learn from")
                 continue
-            yield example
-            waiting += [example] * (self.how.showings - 1)
             failures = 0
-            while len(waiting) > most_waiting:
-                yield waiting.pop(dice.count(0, len(waiting) - 1))
+            shown.append(example)
+            yield from (shown[-1 - age] for age in range(0, len(shown), _APART))
 
     def _example(self, scene: Labelled, voxel_size: float, dice: Dice) -> Example | None:
         xyz, kept = roughen(scene.xyz, voxel_size, dice)
@@ -147,6 +148,12 @@ class Examples(IterableDataset[Example]):
         pyramid = pad_pyramid(pyramid, [len(voxels), *(bucket(len(level.cells)) for level in pyramid[1:])])
         descriptors = describe(pyramid, voxels.centroids, voxels.top, torch.tensor(voxel_size), self.dtype)
         areas = (chance.sum() / len(rows) / chance[rows - 1]).astype(np.float32)
-        lessons = draw_lessons(categories[rows], instances[rows], areas, Dice(dice.rng.spawn(1)[0]))
-        truth = Truth(torch.from_numpy(categories[rows]), torch.from_numpy(areas), lessons)
-        return Example(pyramid, descriptors, torch.from_numpy(rows), [truth])
+        truth = truth_of(categories[rows], instances[rows], areas, self.how.scored_voxels, dice)
+        scored = pad_rows(torch.from_numpy(rows), self.how.scored_voxels)[None]
+        return Example(_network_tables(pyramid), descriptors, scored, truth)
+
+
+def _network_tables(pyramid: Pyramid) -> Pyramid:
+    """Empty the tables that only the descriptors need. They are half of an example's bytes."""
+    finest, *coarser = (level._replace(cells=level.cells[:, :0].clone()) for level in pyramid)
+    return [finest._replace(neighbours=finest.neighbours[:, :0].clone()), *coarser]

@@ -1,6 +1,7 @@
 """What the shape network is trained to do: name each voxel's category, and that category's family."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,7 @@ FAMILIES = (
     ("car", "truck", "forklift"),
     ("bicycle", "cyclist", "motorbike"),
 )
+UNSCORED = -1  # the category of a row that is only padding
 _SHARPNESS = 14.0
 
 
@@ -36,6 +38,7 @@ class CosineObjective(nn.Module):
     @torch.no_grad()
     def imprint(self, features: Tensor, categories: Tensor) -> None:
         """Start where a trained network already puts each category, so that its first gradients are not noise."""
+        features, categories = features[categories != UNSCORED], categories[categories != UNSCORED]
         for vectors, index in ((self.members, categories), (self.families, self.family_of[categories])):
             vectors.copy_(normalize(vectors.index_add(0, index, features), dim=1))
 
@@ -44,6 +47,7 @@ class CosineObjective(nn.Module):
         families = normalize(self.families, dim=1)
         members = normalize(families[self.family_of] + 0.8 * normalize(self.members, dim=1), dim=1)
         by_member, by_family = _SHARPNESS * features @ members.T, _SHARPNESS * features @ families.T
-        loss = cross_entropy(by_member, categories, label_smoothing=0.1, reduction="sum")
-        loss = loss + 0.5 * cross_entropy(by_family, self.family_of[categories], label_smoothing=0.1, reduction="sum")
+        family = torch.where(categories == UNSCORED, UNSCORED, self.family_of[categories])
+        summed = partial(cross_entropy, ignore_index=UNSCORED, label_smoothing=0.1, reduction="sum")
+        loss = summed(by_member, categories) + 0.5 * summed(by_family, family)
         return loss, (by_member.argmax(1) == categories).sum()

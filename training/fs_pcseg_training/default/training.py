@@ -28,12 +28,14 @@ from ..distributed import Team
 from ..loop import Task
 from ..recipe import Recipe, Schedule
 from .background import sample_background
-from .episodes import EpisodeLoss, Scored
-from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes, side_by_side
-from .objective import FAMILIES, CosineObjective
+from .episodes import EpisodeLoss, Truth
+from .examples import Example, Examples, Scenes, dataset_scenes, generated_scenes, joined_truth, side_by_side
+from .narrowing import imitate, with_head
+from .objective import FAMILIES, UNSCORED, CosineObjective
 
 _IMPRINTED = 128  # examples from each stream
-_PREFETCHED = 24  # examples of up to 11 MB, that the workers of a stream together keep ready in shared memory
+_IMITATED = 400  # examples on which a narrower head learns to do what the wider one did
+_PREFETCHED = 24  # examples of up to 6 MB, that the workers of a stream together keep ready in shared memory
 
 
 class Pretraining(Task):
@@ -52,6 +54,9 @@ class Pretraining(Task):
         self.recipe, self.team, self.image_model = recipe, team, image_model
         torch.manual_seed(recipe.seed)
         self.network = DefaultModel.network_of(start).float() if start else ShapeNet(ShapeConfig())
+        self.narrows = recipe.head_width not in (None, self.network.config.head)
+        if recipe.head_width and self.narrows:
+            self.network = with_head(self.network, recipe.head_width)
         self.sources: list[Scenes] = [partial(generated_scenes, recipe.generate)]
         families = [family for family in FAMILIES if set(family).isdisjoint(recipe.generate.apart)]
         generated = CosineObjective(self.network.config.features, labels_of(recipe.generate), families)
@@ -75,41 +80,57 @@ class Pretraining(Task):
             batch_size=together,
             collate_fn=side_by_side,
             num_workers=each,
+            multiprocessing_context="fork",  # The workers then share the modelled shapes, and the settings above.
             prefetch_factor=max(1, _PREFETCHED // (each * together)),
             pin_memory=on_gpu,
         )
         self.streams = [iter(loader(stream)) for stream in streams]
         self.episodes = [EpisodeLoss(self.tuning.matcher) for _ in self.streams]
         if self.start and step == 0:
+            if self.narrows:
+                self._imitate_head(self.start, dtype)
             for stream, objective in zip(self.streams, self.objectives, strict=True):
                 assert isinstance(objective, CosineObjective)
                 with torch.no_grad(), precision(self.team.device, dtype):
-                    objective.imprint(*_pooled(self.score(stream, _IMPRINTED)))
+                    features, truth = self.score(stream, _IMPRINTED)
+                    objective.imprint(features.flatten(0, 1), truth.categories.flatten())
+
+    def _imitate_head(self, start: Checkpoint, dtype: torch.dtype) -> None:
+        device = self.team.device
+        wide = DefaultModel.network_of(start).float().to(device)
+        inputs, scenes = [], 0
+        with torch.no_grad():
+            while scenes < _IMITATED:
+                pyramid, descriptors, rows, _ = next(self.streams[0]).to(device)
+                with precision(device, dtype):
+                    inputs.append(wide.head_inputs(pyramid, descriptors, rows[rows > 0]).float())
+                scenes += len(rows)
+            features = wide.head(torch.cat(inputs))
+        imitate(self.network.head, torch.cat(inputs), features)
 
     def forward(self, step: int) -> tuple[Tensor, Tensor]:
-        losses, correct, rows = [], [], 0
+        losses, accuracies = [], []
         for stream, objective, episodes in zip(self.streams, self.objectives, self.episodes, strict=True):
             assert isinstance(objective, CosineObjective)
-            scenes = self.score(stream, self.per_stream)
-            features, categories = _pooled(scenes)
+            features, truth = self.score(stream, self.per_stream)
             with torch.autocast(self.team.device.type, enabled=False):
-                loss, named = objective(features, categories)
-                loss = loss / (self.recipe.generate.scored_voxels * len(scenes))
+                loss, named = objective(features.flatten(0, 1), truth.categories.flatten())
+                loss = loss / truth.categories.numel()
                 if self.recipe.episode_weight:
-                    loss = loss + self.recipe.episode_weight * episodes(scenes, objective.family_of)
+                    loss = loss + self.recipe.episode_weight * episodes(features, truth, objective.family_of)
             losses.append(loss)
-            correct.append(named)
-            rows += len(categories)
-        return torch.stack(losses).mean(), torch.stack(correct).sum() / rows
+            accuracies.append(named / (truth.categories != UNSCORED).sum())
+        return torch.stack(losses).mean(), torch.stack(accuracies).mean()
 
-    def score(self, stream: Iterator[Example], count: int) -> list[Scored]:
-        """Run the network on the stream's next `count` scenes, or on a few more."""
-        scenes: list[Scored] = []
-        while len(scenes) < count:
-            pyramid, descriptors, rows, truths = next(stream).to(self.team.device)
-            features = self.network(pyramid, descriptors, rows).float()
-            scenes += zip(features.split([len(truth.categories) for truth in truths]), truths, strict=True)
-        return scenes
+    def score(self, stream: Iterator[Example], count: int) -> tuple[Tensor, Truth]:
+        """The (scenes, rows, channels) features of the stream's next `count` scenes, or of a few more."""
+        features: list[Tensor] = []
+        truths = []
+        while sum(map(len, features)) < count:
+            pyramid, descriptors, rows, truth = next(stream).to(self.team.device)
+            features.append(self.network(pyramid, descriptors, rows.flatten()).float().unflatten(0, rows.shape))
+            truths.append(truth)
+        return torch.cat(features), joined_truth(truths)
 
     def checkpoint(self) -> Checkpoint:
         without = self.recipe.generate.without
@@ -124,6 +145,7 @@ class Pretraining(Task):
             "seed": self.recipe.seed,
             "schedule": asdict(self.schedule),
             "generate": asdict(self.recipe.generate),
+            "head_width": self.recipe.head_width,
             "episode_weight": self.recipe.episode_weight,
         }
         if self.start:  # whatever it had seen, it has seen still
@@ -156,8 +178,3 @@ class FineTuning(Pretraining):
         made = super().checkpoint()
         provenance, note = self.dataset.description.provenance(self.fold, self.start)
         return replace(made, config=made.config | provenance, trained_on=note)
-
-
-def _pooled(scenes: list[Scored]) -> tuple[Tensor, Tensor]:
-    """The features and the categories of all of the scenes' scored voxels."""
-    return torch.cat([features for features, _ in scenes]), torch.cat([truth.categories for _, truth in scenes])

@@ -11,5 +11,19 @@ models:
   capsule:
     model: {capsule_length: 3, enhancement_scale: 0.02}
   default:
-    pretrain: {steps: 30000, batch: 12, coarse: 0}
+    head_width: 64
+    episode_weight: 10
+    pretrain: {steps: 9000, batch: 32, coarse: 0}
     train: {steps: 2000, batch: 8, optimiser: adam, learning_rate: 1e-2, encoder_learning_rate: 3e-4, weight_decay: 0, coarse: 0}
+    generate:
+      sweeps: 0.1
+      streets: 0.16
+      roadsides: 0.85
+      windows: 0.85
+      close_ups: 0.45
+      shapes: 0.6
+      piles: 0.4
+      artefacts: 0.35
+      apart: [car]
+      scored_voxels: 1024
+      showings: 5

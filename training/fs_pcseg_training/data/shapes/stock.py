@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ _STAND_INS = (
     (MACHINES, 0.45, 2.3),
 )
 _LONGEST_ON_A_WALL = 1.3  # m
+_MISS = 1e30  # Embree gives a ray that hits nothing a longer distance than this.
 
 
 class CastMesh:
@@ -42,26 +43,33 @@ class CastMesh:
         self.label = label
 
     def distances(self, start: np.ndarray, rays: np.ndarray) -> np.ndarray:
-        both = np.hstack([np.broadcast_to(start, rays.shape), rays])
-        return self._tree.cast_rays(both, nthreads=1)["t_hit"].numpy()
+        starts = np.tile(start, (len(rays), 1))
+        distances = self._tree.run(starts, np.ascontiguousarray(rays), query="DISTANCE")
+        return np.where(distances < _MISS, distances, np.inf)
 
     @cached_property
     def _tree(self) -> Any:
-        tree = _raycasting_scene()(nthreads=1)
-        tree.add_triangles(self.model.vertices, self.model.faces)
+        try:
+            from embreex.mesh_construction import TriangleMesh
+            from embreex.rtcore_scene import EmbreeScene
+        except ImportError as error:
+            raise InputError(f"modelled shapes need Embree, from the extra `shapes` ({error})") from error
+        tree = EmbreeScene()
+        TriangleMesh(tree, self.model.vertices, self.model.faces.astype(np.int32))
         return tree
 
 
 class Stock:
     """A `Maker` that takes a model with the chance `share`, wherever it has one, and else builds from primitives."""
 
-    def __init__(self, models: Sequence[Model], share: float) -> None:
+    def __init__(self, models: Sequence[Model], share: float, relabel: Sequence[tuple[str, str]] = ()) -> None:
         self._share = share
         self._meshes: dict[str, list[CastMesh]] = defaultdict(list)
-        patterns = {category: re.compile(text) for category, text in read_yaml(_PATTERNS).items()}
+        catalogue = read_yaml(_PATTERNS)
+        categories, labels = catalogue["categories"].items(), [*relabel, *catalogue["labels"].items()]
         for model in models:
-            category = next((name for name, pattern in patterns.items() if pattern.fullmatch(model.name)), None)
-            mesh = CastMesh(model, {"sitter": "person"}.get(category or "", category or model.name))
+            category = _first_match(categories, model)
+            mesh = CastMesh(model, _first_match(labels, model) or category or model.name)
             for place in _places_of(model, category):
                 self._meshes[place].append(mesh)
         own_kinds = {mesh.label for meshes in self._meshes.values() for mesh in meshes} - set(CATEGORIES)
@@ -80,13 +88,17 @@ class Stock:
 
 
 @cache
-def full_stock(share: float) -> Stock:
-    return Stock(load_models(), share)
+def full_stock(share: float, relabel: tuple[tuple[str, str], ...] = ()) -> Stock:
+    return Stock(load_models(), share, relabel)
 
 
 def label_of(thing: Thing) -> str:
     labels = [solid.mesh.label for solid in thing.solids if solid.mesh]
     return "cyclist" if labels == ["bicycle", "person"] else next(iter(labels), thing.category)
+
+
+def _first_match(patterns: Iterable[tuple[str, str]], model: Model) -> str | None:
+    return next((name for name, pattern in patterns if re.fullmatch(pattern, model.name)), None)
 
 
 def _places_of(model: Model, category: str | None) -> list[str]:
@@ -98,11 +110,3 @@ def _places_of(model: Model, category: str | None) -> list[str]:
     if model.hangs:
         return ["wall_box"] if length < _LONGEST_ON_A_WALL else []
     return [name for names, shortest, longest in _STAND_INS if shortest < length < longest for name in names]
-
-
-def _raycasting_scene() -> Any:
-    try:
-        from open3d.t.geometry import RaycastingScene
-    except ImportError as error:
-        raise InputError(f"modelled shapes need Open3D, from the extra `view` ({error})") from error
-    return RaycastingScene
