@@ -6,7 +6,6 @@ networks had the weights of `seeded_weight`, the settings of `SETTINGS`, and one
 """
 
 import json
-import os
 import zlib
 from pathlib import Path
 
@@ -37,8 +36,6 @@ SHAPES = json.loads(REFERENCE["shapes"].item())
 SETTINGS = ["model={prototypes: 16, graph_neighbours: 40, sigma: 3, attention_dropout: 0}"]
 XYZ = REFERENCE["room.xyz"].astype(np.float32) / 128
 GRADIENT_STRIDE = 251  # the file holds every 251st element of each gradient
-
-needs_safe_loading = pytest.mark.skipif(torch.__version__ < "2.6", reason="`convert` needs torch 2.6")
 
 
 def seeded_weight(name, shape):
@@ -156,7 +153,6 @@ def convert(folder, content, *options):
     return run("convert", folder / "checkpoint.tar", "--classes", "s3dis", "--fold", 0, *output, *options)
 
 
-@needs_safe_loading
 def test_a_converted_network_gives_their_logits_and_runs_in_the_segmenter(jittered, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(conversion, "_BACKGROUND_SCENES", 1)
     monkeypatch.setattr(backgrounds, "_BLOCKS", 2)
@@ -176,7 +172,6 @@ def test_a_converted_network_gives_their_logits_and_runs_in_the_segmenter(jitter
     assert "--overwrite" in capsys.readouterr().err
 
 
-@needs_safe_loading
 def test_a_converted_encoder_starts_a_training_on_its_own_fold_only(dataset, tmp_path, capsys):
     weights = their_weights("mpti")
     encoder = {name.removeprefix("encoder."): weights[name] for name in weights if name.startswith("encoder.")}
@@ -203,19 +198,7 @@ def test_a_converted_encoder_starts_a_training_on_its_own_fold_only(dataset, tmp
         ({"encoder.edge_convs.0.layer.0.weight": torch.ones(64, 6, 1, 1)}, ("--model", "attmpti"), "(64, 6, 1, 1)"),
     ],
 )
-@needs_safe_loading
 def test_another_network_is_not_half_converted(changes, options, cause, tmp_path, capsys):
     assert convert(tmp_path, {"model_state_dict": their_weights("attmpti") | changes}, *options) == 1
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "model.safetensors").exists()
-
-
-@needs_safe_loading
-def test_nothing_in_a_checkpoint_is_run(tmp_path, capsys):
-    class MakesAFolder:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "made"),)
-
-    assert convert(tmp_path, {"params": MakesAFolder()}) == 1
-    assert "not a PyTorch file of tensors and numbers alone" in capsys.readouterr().err
-    assert not (tmp_path / "made").exists()

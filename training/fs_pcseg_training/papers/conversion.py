@@ -1,9 +1,7 @@
 """Converts the checkpoints that AttMPTI's public code writes (`checkpoint.tar`), without running anything in them."""
 
-import pickle
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,10 +18,10 @@ from ..data.dataset import Dataset, Description, write_dataset
 from ..data.sources import generated
 from ..recipe import load_recipe
 from .backgrounds import sample_backgrounds
+from .torch_files import read_torch_file
 
 _BACKGROUND_SCENES = 12
 _NEGLIGIBLE = 1e-20  # weight decay leaves dead channels near 1e-40, where a CPU multiplies many times more slowly
-_NUMPY_NAMES = ("numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar")
 
 # Each of our modules, and the modules of theirs whose tensors it holds.
 _ENCODER_MODULES = {
@@ -46,16 +44,6 @@ _NETWORK_MODULES = {
     "embedding.attention.project": ["att_learner.q_map", "att_learner.k_map", "att_learner.v_map"],
     "embedding.pointwise": ["linear_mapper"],
 }
-
-
-class _Ignored:
-    """Stands in for the NumPy scalars in a checkpoint, such as its best IoU."""
-
-    def __init__(self, *arguments: Any) -> None:
-        pass
-
-    def __setstate__(self, state: Any) -> None:
-        pass
 
 
 def convert(path: Path, method: str | None, data: Description, fold: int, changes: list[str]) -> Checkpoint:
@@ -85,17 +73,11 @@ def convert(path: Path, method: str | None, data: Description, fold: int, change
 
 def read_tensors(path: Path) -> tuple[bool, dict[str, Tensor]]:
     """Whether the file holds an encoder alone, and its tensors under their own names."""
-    if torch.__version__ < "2.6":  # torch compares these as versions
-        raise InputError(f"torch {torch.__version__} can be made to run code from a checkpoint; install 2.6 or newer")
-    with reading(path), torch.serialization.safe_globals([(_Ignored, name) for name in _NUMPY_NAMES]):
-        try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError as error:  # its message advises loading the file unsafely
-            raise InputError("it is not a PyTorch file of tensors and numbers alone, so it was not loaded") from error
-        for key in ("params", "model_state_dict"):
-            if isinstance(content, dict) and isinstance(content.get(key), dict):
-                return key == "params", content[key]
-        raise InputError("it has neither `params` nor `model_state_dict`, so it is not in AttMPTI's format")
+    content = read_torch_file(path)
+    for key in ("params", "model_state_dict"):
+        if isinstance(content, dict) and isinstance(content.get(key), dict):
+            return key == "params", content[key]
+    raise InputError(f"{path} has neither `params` nor `model_state_dict`, so it is not in AttMPTI's format")
 
 
 def load_tensors(module: Dgcnn | Network, tensors: dict[str, Tensor]) -> None:
