@@ -1,17 +1,29 @@
 """Optimisers and their learning rates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from fs_pcseg_ros.errors import InputError
+from fs_pcseg_ros.runtime.device import fast_dtype
 
 from .recipe import Schedule
 
 _WARM_UP = 0.02  # the share of the steps in which the learning rate rises from zero
 _DECAY = 0.75  # the share of the steps in which it falls back to zero
+
+
+class _Float32Products(TorchFunctionMode):
+    """Muon multiplies in bfloat16, which is about forty times slower than float32 on a CPU that has to emulate it."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (Tensor.matmul, torch.addmm):
+            return func(*(matrix.float() for matrix in args), **kwargs or {}).to(args[0].dtype)
+        return func(*args, **kwargs or {})
 
 
 class Optimisers:
@@ -22,6 +34,8 @@ class Optimisers:
         self._schedule = schedule
         self._parameters = list(task.parameters())
         own = schedule.learning_rate if schedule.encoder_learning_rate is None else schedule.encoder_learning_rate
+        device = self._parameters[0].device
+        self._emulates_bfloat16 = device.type == "cpu" and fast_dtype(device) != torch.bfloat16
         slow = set(encoder.parameters())
 
         def groups(parameters: Iterable[nn.Parameter]) -> list[dict[str, Any]]:
@@ -51,7 +65,8 @@ class Optimisers:
         for optimiser in self.parts:
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * factor
-            optimiser.step()
+            with _Float32Products() if self._emulates_bfloat16 else nullcontext():
+                optimiser.step()
             optimiser.zero_grad()
         return self._schedule.learning_rate * factor
 
