@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..kernels.dense import exact_dense
+from ..runtime.dense import exact_dense
 from .planes import fit_planes, moments, normals_of
 from .points import SAMPLE
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ..geometry.pyramid import gather
 from ..kernels.convolve import gather_linear, without_null
-from ..kernels.dense import dense
+from ..runtime.dense import dense
 
 
 class Dense(nn.Linear):

@@ -67,7 +67,9 @@ class Store:
         with self._explaining():
             if folder is not None:
                 _create_private(folder / file)
-            self._db = sqlite3.connect(self.path or ":memory:", 10, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False
+            )
             self._db.text_factory = lambda text: text.decode(errors="replace")  # one bad name must not hide the rest
             self._db.execute("PRAGMA synchronous = EXTRA")  # a commit survives a power cut, not only a crash
         with self._transaction("DEFERRED") as db:

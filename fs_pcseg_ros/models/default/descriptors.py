@@ -11,7 +11,7 @@ from ...geometry.constants import around, octants, per_device
 from ...geometry.planes import Planes, apply, fit_planes, moments
 from ...geometry.prepare import Prepared
 from ...geometry.pyramid import Level, Pyramid, gather
-from ...kernels.dense import exact_dense
+from ...runtime.dense import exact_dense
 
 CHANNELS = 32
 FACING = slice(12, 18)  # the channels that hold n n^T, for the normal n

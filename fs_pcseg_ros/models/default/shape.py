@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from ...geometry.chunks import in_batches
 from ...geometry.pyramid import Level, Pyramid, gather
-from ...kernels.dense import dense
 from ...kernels.int8 import Int8GatherLinear
+from ...runtime.dense import dense
 from ..layers import Dense, GatherLinear, Residual
 from .descriptors import CHANNELS
 

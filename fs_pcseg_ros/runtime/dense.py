@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from ..runtime.device import exact_product, has_onednn
-from ..runtime.switches import is_enabled
+from .device import exact_product, has_onednn
+from .switches import is_enabled
 
 
 def dense(
