@@ -74,9 +74,6 @@ class MatcherConfig:
 
     many_shots: float = 0.1  # added to the threshold as exhaustive examples accumulate, and the class scores higher
     other_sensor: float = 0.07  # taken from the threshold where only one of query and examples is a camera's
-    # In a sweep, a voxel must also resemble the mean of a class's exhaustive examples. Those do so by 1, on average.
-    least_resemblance: float = 0.7
-    resemblance_gain: float = 0.7  # the most margin that each further unit of it allows
     saturation: float = 0.2  # of a score's margin, so that no voxel outvotes the rest of its surface
 
     # With these two, the logit of a margin is that of the share of such points that really are of the class.

@@ -66,7 +66,6 @@ class Matcher:
         shots = shape_weights.new_tensor([1 if is_amended(c) else sum(not s.negative for s in c) for c in classes])
         self._raise = config.many_shots * (1 - 1 / shots.clamp_min(1))
         self._by_shape = self._linear([shape_weights], config.shape_only.threshold)
-        self._resemblance = self._limit_by_resemblance()
 
         self._regressions: dict[str, Regression] = {}  # of the examples that have more than shape
         earlier = previous._regressions if previous else {}
@@ -91,8 +90,6 @@ class Matcher:
         margins = linear(features.parts)
         if features.unlit is not None and self._by_colour:
             margins = torch.where(features.unlit[:, None], self._by_shape(features.parts), margins)
-        if scene.kind is SceneKind.SWEEP and self._resemblance:
-            margins = margins.minimum(self._resemblance(features.parts))
         smoothed = self._smoothed(margins, features)
         if scene.kind is SceneKind.SCAN:
             weights, share = adapted_maps(features.parts, config.saturation * smoothed, blend, config.adaptation)
@@ -123,21 +120,6 @@ class Matcher:
     def _beside_shape(self, threshold: Tensor | float, share: Tensor) -> Tensor:
         """The threshold of a map that has this share of one regression, and the rest from that on shape."""
         return share * threshold + (1 - share) * self._config.shape_only.threshold
-
-    def _limit_by_resemblance(self) -> _Linear | None:
-        """The highest margin that a voxel may have, given how much its shape resembles the mean of each class.
-
-        A sweep shows few kinds of thing. A regression that has seen only cars, road and grass takes a hedge for a car,
-        just because it is so unlike the ground. A single object says too little of its kind to set such a limit.
-        """
-        config, means = self._config, self._shape.means
-        limited = [any(s.exhaustive and not s.negative for s in supports) for supports in self._classes]
-        if not any(limited):
-            return None
-        gain = config.resemblance_gain / config.saturation
-        weights = gain * means / means.square().sum(1, keepdim=True).clamp_min(1e-3)
-        bias = means.new_tensor([[-gain * config.least_resemblance if each else torch.inf for each in limited]])
-        return _Linear((weights.to(self._classes[0][0].marked[0].dtype),), bias)
 
     def _solve_beyond_shape(
         self, trait: Literal["coloured", "has_intensity"], blends: list[Blend], earlier: Mapping[str, Regression]

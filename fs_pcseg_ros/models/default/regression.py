@@ -58,7 +58,6 @@ class Regression:
         if previous:
             self._moments.update((key, kept) for key, kept in previous._moments.items() if key[0] in self._classes)
 
-        self.means = torch.stack([entry.mean for entry in entries])  # (classes, channels)
         maps = []
         for entry, first, rivals in zip(entries, firsts, self._rivals(entries), strict=True):
             gain = 1 if first is entry else config.added_gain
@@ -86,7 +85,7 @@ class Regression:
 
     def _rivals(self, entries: list[_Class]) -> list[list[_Class]]:
         """For each class, the other classes whose means are the most like its own."""
-        means = normalize(self.means, dim=1)
+        means = normalize(torch.stack([entry.mean for entry in entries]), dim=1)
         (similarity,) = download((means @ means.T).fill_diagonal_(-2))
         count = min(self._config.rivals, len(entries) - 1)
         return [[entries[i] for i in sorted(np.argsort(-row, kind="stable")[:count])] for row in similarity]

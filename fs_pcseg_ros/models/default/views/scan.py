@@ -15,7 +15,7 @@ from .render import Projection, Views, drawable, nearest_depths, paint
 AREA = 50_000  # voxels, at most
 STATIONS = 3  # in each area
 SIDES = 4  # upright images from each station. What is right above or below one, another sees at a slant
-PATCHES = 16  # along a side of each image
+PATCHES = 15  # along a side of each image
 _SURROUNDINGS = 50  # voxels around an area that are in its images too
 _DEPTH_SIDE = 128  # pixels
 _GAP = 16  # pixels
