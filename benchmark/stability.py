@@ -55,9 +55,11 @@ def seams(segmenter: Segmenter) -> None:
     point[of_point.cpu().numpy()] = np.arange(scene.cloud.size)
     voxel, tap = neighbours[:, :13].nonzero()
     pairs = np.stack([voxel, neighbours[voxel, tap]])
-    pairs = pairs[:, np.diff(scene.category[point[pairs]], axis=0)[0] == 0]
+    first, second = scene.category[point[pairs]]
+    pairs = pairs[:, first == second]
     for name, found, piece in (("chunks", whole, pairs // CHUNK), ("tiles", labels, tile[point[pairs]])):
-        differ, across = np.diff(found[point[pairs]], axis=0)[0] != 0, piece[0] != piece[1]
+        labels = found[point[pairs]]
+        differ, across = labels[0] != labels[1], piece[0] != piece[1]
         print(f"seams of {name}: {differ[~across].mean():.2%} within, {differ[across].mean():.2%} across")
 
 

@@ -117,7 +117,8 @@ class Kit(Dice):
 
     def rod(self, start: Triple, end: Triple, thickness: float) -> None:
         along = np.subtract(end, start)
-        rotation = turn(np.arctan2(along[0], -along[1]), np.arctan2(np.hypot(along[0], along[1]), along[2]))
+        x, y, z = along
+        rotation = turn(np.arctan2(x, -y), np.arctan2(np.hypot(x, y), z))
         self._add((thickness, thickness, float(np.linalg.norm(along))), start, rotation, (0, 0, 1), "solid")
 
     def legs(self, size: Triple, thickness: float) -> None:

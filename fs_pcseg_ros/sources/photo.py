@@ -128,7 +128,8 @@ def _border_colour(rgba: np.ndarray) -> tuple[int, ...]:
 def _length(marked: NDArray[np.bool_]) -> float:
     """In pixels, along the main axis of the marked ones."""
     offsets = np.argwhere(marked) - np.argwhere(marked).mean(0)
-    return float(np.ptp(offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1])) + 1
+    longest_axis = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+    return float(np.ptp(offsets @ longest_axis)) + 1
 
 
 def _hung(rgb: NDArray[np.uint8], metres_per_pixel: float) -> Cloud:

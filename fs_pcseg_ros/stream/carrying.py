@@ -111,7 +111,8 @@ class Carrier:
             found[doubtful] = np.where(nearby < 0, UNEXPLAINED, image.points.take(nearby))
             found[np.isnan(depth)] = NO_RETURN
             if stands_still:  # A point is then its own source, which keeps outlines finer than the cells.
-                is_same = np.abs(rays - self._rays[:, chunk]).max(0) < depth_tolerance(depth)
+                change = rays - self._rays[:, chunk]
+                is_same = np.abs(change).max(0) < depth_tolerance(depth)
                 if self._point_colours is not None:
                     is_same &= _difference(self._point_colours[chunk], _colours(cloud, chunk)) < _COLOUR_TOLERANCE
                 np.copyto(found, np.arange(start, start + len(found)), where=is_same)

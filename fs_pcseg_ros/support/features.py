@@ -87,7 +87,8 @@ class ExampleEncoder:
         # In a building, every tile that has some of the selection contributes, in proportion to how much it has.
         supports, counts = [], []
         for tile in tiles(encoded.at(size).voxels):
-            if count := np.count_nonzero(mask[tile.points[: tile.own]]):
+            own = tile.points[: tile.own]
+            if count := np.count_nonzero(mask[own]):
                 supports.append(self._summarise(pipeline.tile(encoded, tile.points), mask[tile.points], size))
                 counts.append(int(count))
         return Support.merged(supports, counts)

@@ -27,7 +27,8 @@ _WARPS = np.array(
 def on_a_floor(voxels: Voxels) -> Prepared:
     centroids = _centroids(voxels)
     middle = np.nanmedian(centroids[:, :2], 0)
-    reach = np.minimum(np.nanmax(np.abs(centroids[:, :2] - middle), 0) + _MARGIN, _MOST / 2)
+    distances = np.abs(centroids[:, :2] - middle)
+    reach = np.minimum(np.nanmax(distances, 0) + _MARGIN, _MOST / 2)
     x, y = np.meshgrid(*(np.arange(m - r, m + r, 0.8) for m, r in zip(middle, reach, strict=True)))
     floor = np.stack([x, y, np.full_like(x, 0.2)], -1).reshape(-1, 3)
     return _prepared(np.vstack([centroids, floor]), voxels)

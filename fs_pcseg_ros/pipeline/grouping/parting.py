@@ -78,7 +78,8 @@ def _shared_out(view: VoxelView, rows: np.ndarray, bodies: list[np.ndarray]) -> 
     """Give each of the rows that is in no body to the one whose middle is nearest, seen from above."""
     centres = np.array([view.xyz[body].mean(0) for body in bodies])
     owner = np.zeros(len(view), int)
-    owner[rows] = np.linalg.norm(view.xyz[rows, None, :2] - centres[:, :2], axis=2).argmin(1)
+    offsets = view.xyz[rows, None, :2] - centres[:, :2]
+    owner[rows] = np.linalg.norm(offsets, axis=2).argmin(1)
     for number, body in enumerate(bodies):
         owner[body] = number
     return split_by(owner[rows], rows)

@@ -133,7 +133,8 @@ class Examples(IterableDataset[Example]):
             voxels = prepare(Points.of(Cloud(xyz), torch.device("cpu")), np.eye(4), voxel_size).voxels
             if len(voxels) <= _MOST_VOXELS:
                 break
-            distance = np.abs(xyz[:, :2] - xyz[dice.count(0, len(xyz) - 1), :2]).max(1)
+            offsets = xyz[:, :2] - xyz[dice.count(0, len(xyz) - 1), :2]
+            distance = np.abs(offsets).max(1)
             near = distance < np.quantile(distance, 0.8 * _MOST_VOXELS / len(voxels))
             xyz, labels = xyz[near], labels[:, near]
 
