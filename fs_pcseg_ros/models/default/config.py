@@ -56,7 +56,7 @@ class MatcherConfig:
 
     # Things on a table differ in their colours. A camera shows only a part of a thing's shape, but a true image of it.
     # A scan has all of the shape, but its images are only rendered from its points.
-    tabletop: Blend = Blend((0.9, 2.0, 1.5), ridge=3.5e-3, threshold=0.41, least_score=0.8)
+    tabletop: Blend = Blend((0.7, 2.0, 1.5), ridge=3.5e-3, threshold=0.39, least_score=0.8)
     depth_view: Blend = Blend((0.65, 2.0, 0.4), ridge=0.014, threshold=0.42, least_score=0.85, narrow=0.045)
     scan: Blend = Blend((1.6, 2.0, 0.55), ridge=4e-3, threshold=0.39, least_score=0.75, narrow=0.035, ridge_decay=1.25)
     shape_only: Blend = Blend((1.0,), ridge=6e-3, threshold=0.48, least_score=0.72)

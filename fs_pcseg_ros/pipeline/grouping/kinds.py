@@ -70,6 +70,8 @@ def _pieces_of_regions(
     share = np.bincount(regions, claimed) / np.bincount(regions).clip(1)
     share[0] = 0
     whole = np.flatnonzero(share[regions] > config.whole_region)
+    if taught.corrections:
+        whole = _without_corrected(view, taught, whole, levels[0], config)
     pieces = [
         each
         for rows in split_by(regions[whole], whole)
@@ -78,6 +80,17 @@ def _pieces_of_regions(
     pieces += touching(view.cloud, (regions + 1) * (claimed & (share[regions] <= config.whole_region)))
     pieces.sort(key=len, reverse=True)
     return join(view, join_vessels(view, pieces), taught.objects, config, _PART)
+
+
+def _without_corrected(
+    view: VoxelView, taught: TaughtClass, rows: np.ndarray, parts: np.ndarray, config: GroupingConfig
+) -> np.ndarray:
+    """Leave out the parts that were corrected. Two things that touch may be one region, which is like neither."""
+    kept = np.ones(len(view), bool)
+    for part in split_by(parts[rows], rows):
+        if len(part) >= LEAST_VOXELS:
+            kept[part] = not correction_penalty(Traits.of(view, part, with_colour=True), taught, config)
+    return rows[kept[rows]]
 
 
 def _fit(traits: Traits, example: Traits, largest_area: float, config: GroupingConfig) -> float:
