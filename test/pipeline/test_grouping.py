@@ -9,6 +9,8 @@ from staged_scenes import BLUE, GREEN, can, car, packet, person, pole, table_wit
 from fs_pcseg_ros import Cloud, Segmentation, find_objects
 from fs_pcseg_ros.geometry.components import average_linkage
 from fs_pcseg_ros.pipeline.boxes import fit_leaning_box
+from fs_pcseg_ros.pipeline.grouping import decide, kinds
+from fs_pcseg_ros.pipeline.grouping.regions import find_regions
 from fs_pcseg_ros.scenes.kit import turn
 
 
@@ -55,6 +57,23 @@ def test_a_correcting_click_removes_a_look_alike_and_keeps_the_class(segmenter):
     assert segmenter.segment(scene.cloud).mask("can")[scene.instance == 3].mean() > 0.9
     segmenter.teach("can", scene.cloud, clicks=[np.median(scene.cloud.xyz[scene.instance == 3], 0)], negative=True)
     assert iou(segmenter.segment(scene.cloud).mask("can"), np.isin(scene.instance, (2, 4))) > 0.85
+
+
+def test_a_correction_takes_a_thing_out_of_the_region_that_it_shares_with_a_true_object(segmenter, monkeypatch):
+    scene = table_with(can(0, 0), can(0.072, 0, BLUE, height=0.09))
+    true, wrong = scene.instance == 2, scene.instance == 3
+
+    def merged_regions(model, cloud, *arguments):
+        parts, *wholes = find_regions(model, cloud, *arguments)
+        both = cloud.voxels.share(torch.from_numpy(true | wrong).flatten()).numpy() > 0.5
+        return [parts, *(np.where(both, regions.max() + 1, regions) for regions in wholes)]
+
+    monkeypatch.setattr(decide, "find_regions", merged_regions)
+    segmenter.teach("can", scene.cloud, mask=true)
+    monkeypatch.setattr(kinds, "part_region", lambda view, rows, *_: [rows])
+    assert segmenter.segment(scene.cloud).mask("can")[wrong].mean() > 0.8
+    segmenter.teach("can", scene.cloud, mask=wrong, negative=True)
+    assert iou(segmenter.segment(scene.cloud).mask("can"), true) > 0.85
 
 
 @pytest.mark.parametrize("beams", [16, 64])
