@@ -36,10 +36,13 @@ class Support(NamedTuple):
         """The same example with one in `factor` of its rows."""
         return self._replace(marked=_leading(self.marked, 1 / factor), unmarked=_leading(self.unmarked, 1 / factor))
 
-    def with_marked_of(self, other: "Support", share: float) -> "Support":
-        """Add `share` times as many marked rows as it has, from another look at the same example."""
+    def with_marked_of(self, other: "Support", share: float, repeats: int = 1) -> "Support":
+        """Add up to `share` times as many marked rows as it has, from another look at the same example.
+
+        Where that look has too few rows, each may be taken so many `repeats`.
+        """
         pairs = zip(self.marked, other.marked, strict=False)
-        parts = [torch.cat([own, extra[: math.ceil(share * len(own))]]) for own, extra in pairs]
+        parts = [torch.cat([own, extra.repeat(repeats, 1)[: math.ceil(share * len(own))]]) for own, extra in pairs]
         marked = tuple(spread(part, len(part)) for part in parts)
         return self._replace(marked=marked, unmarked=self.unmarked[: len(marked)])
 

@@ -23,6 +23,7 @@ from .scale import coarsest_voxel_size
 _CROWD_SHARE = 0.8  # rows from among its copies, for each of an example's own
 _SMALL = 0.2  # of the largest marked object's voxels
 _SMALL_SHARE = 0.4  # further rows from smaller objects than that, at most, for each of an example's own
+_SMALL_REPEATS = 4  # of each such row, at most, so that a scrap cannot fill that share
 
 
 class ExampleEncoder:
@@ -65,7 +66,7 @@ class ExampleEncoder:
         if not small:
             return support
         mask = self._mask.ravel() & np.isin(cloud.voxels.of_point.numpy(), np.concatenate(small))
-        return support.with_marked_of(self._summarise(self._encoded, mask, size), _SMALL_SHARE)
+        return support.with_marked_of(self._summarise(self._encoded, mask, size), _SMALL_SHARE, _SMALL_REPEATS)
 
     def _with_crowd(self, alone: Support, size: float) -> Support:
         encoded = self._encoded

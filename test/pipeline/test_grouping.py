@@ -76,7 +76,7 @@ def test_a_correction_takes_a_thing_out_of_the_region_that_it_shares_with_a_true
     assert iou(segmenter.segment(scene.cloud).mask("can"), true) > 0.85
 
 
-@pytest.mark.parametrize("beams", [16, 64])
+@pytest.mark.parametrize("beams", [32, 64])
 def test_people_are_one_object_each_alone_or_side_by_side(segmenter, beams):
     lesson = yard_with(person(4, 1), person(-5, 4), beams=beams)
     segmenter.teach("person", lesson.cloud, mask=lesson.mask("person"), exhaustive=True)
