@@ -13,7 +13,7 @@ from fs_pcseg_ros.scenes.generate import generate
 from fs_pcseg_ros.scenes.showroom import circle, showroom
 from fs_pcseg_ros.stream import Stream
 
-CLASSES = ("chair", "table", "sofa")
+CLASSES = ("chair", "table", "person")
 
 
 def taught(device, lesson, classes=CLASSES, coloured=True, **options):

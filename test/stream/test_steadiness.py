@@ -64,7 +64,7 @@ def test_earlier_frames_leave_no_trace_on_a_clear_one(segmenter):
 def test_a_still_scene_keeps_its_labels_and_a_new_view_starts_afresh(segmenter, lesson):
     for name in ("chair", "sofa"):
         segmenter.add_support(name, Cloud(lesson.cloud.xyz), lesson.mask(name))
-    rng, xyz = np.random.default_rng(0), circle(showroom(2), 0.1, width=160).cloud.xyz
+    rng, xyz = np.random.default_rng(0), circle(showroom(2), 0.1, width=480).cloud.xyz
     stream = Stream(segmenter, None, key_frames="all")
     frames = [Cloud(xyz * rng.normal(1, 0.002, (*xyz.shape[:2], 1))) for _ in range(5)]
     alone, steady = (
