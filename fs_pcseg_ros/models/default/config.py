@@ -70,7 +70,7 @@ class MatcherConfig:
     correction_weight: float = 0.04  # of each correction's marked voxels
     same_similarity: float = 0.98  # a correction whose mean is this similar to its class's has no weight
     similarity_fade: float = 0.05  # it has its full weight once it is less similar by this
-    added_gain: float = 0.8  # on the scores from all of a class's examples, where each marks only one object
+    added_gain: float = 0.76  # on the scores from all of a class's examples, where each marks only one object
 
     many_shots: float = 0.1  # added to the threshold as exhaustive examples accumulate, and the class scores higher
     other_sensor: float = 0.07  # taken from the threshold where only one of query and examples is a camera's
